@@ -1,0 +1,1 @@
+"""Optical photon simulation and benchmarks."""

@@ -1,0 +1,5 @@
+"""`python -m photonbench`."""
+
+from photonbench.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Stock Geant4, through a small driver."""

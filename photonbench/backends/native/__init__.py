@@ -1,0 +1,1 @@
+"""The C++ kernel and its two launchers, cpu and gpu."""

@@ -1,0 +1,63 @@
+// The working precision and its arithmetic. Results are the same on every machine if kDeterministic is set.
+#pragma once
+
+#include "base/platform.h"
+#include "config.h"  // written for each scene: `real`, kDeterministic and the features in use
+
+constexpr bool kSingle = sizeof(real) == 4;
+constexpr real kEpsilon = real(kSingle ? 1.1920928955078125e-7 : 2.220446049250313e-16);
+constexpr real kHuge = real(1e30);  // stands for infinity, and survives a sum or a difference
+constexpr real kPi = real(3.141592653589793);
+constexpr real kTwoPi = real(6.283185307179586);
+
+template <class T>
+INLINE T lesser(T a, T b) {
+  return a < b ? a : b;
+}
+template <class T>
+INLINE T greater(T a, T b) {
+  return a > b ? a : b;
+}
+#if ON_GPU
+INLINE float lesser(float a, float b) { return fminf(a, b); }
+INLINE float greater(float a, float b) { return fmaxf(a, b); }
+#endif
+INLINE real clamp(real value, real low, real high) { return lesser(greater(value, low), high); }
+INLINE float magnitude(float value) { return fabsf(value); }
+INLINE double magnitude(double value) { return fabs(value); }
+INLINE float with_sign_of(float value, float sign) { return copysignf(value, sign); }
+INLINE double with_sign_of(double value, double sign) { return copysign(value, sign); }
+INLINE float fused(float a, float b, float c) { return fmaf(a, b, c); }
+INLINE double fused(double a, double b, double c) { return fma(a, b, c); }
+INLINE real square(real value) { return value * value; }
+
+// The next four need arguments that are neither zero nor subnormal, except that root(0) is 0.
+#ifdef __CUDACC__
+// The hardware's seed and one third-order step: good to the last bit or so, without the library's slow paths.
+INLINE double reciprocal(double value) {
+  if constexpr (kDeterministic) return 1 / value;
+  double seed;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(seed) : "d"(value));
+  const double miss = fma(-value, seed, 1.0);
+  return fma(seed * miss, 1 + miss, seed);
+}
+INLINE double inverse_root(double value) {
+  if constexpr (kDeterministic) return 1 / sqrt(value);
+  double seed;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(seed) : "d"(value));
+  const double miss = fma(-value * seed, seed, 1.0);
+  return fma(seed * miss, fma(0.375, miss, 0.5), seed);
+}
+INLINE double root(double value) { return kDeterministic ? sqrt(value) : value * inverse_root(value + 1e-300); }
+INLINE double divide(double a, double b) { return kDeterministic ? a / b : a * reciprocal(b); }
+INLINE float inverse_root(float value) { return kDeterministic ? 1 / sqrtf(value) : rsqrtf(value); }
+#else
+INLINE double reciprocal(double value) { return 1 / value; }
+INLINE double inverse_root(double value) { return 1 / sqrt(value); }
+INLINE double root(double value) { return sqrt(value); }
+INLINE double divide(double a, double b) { return a / b; }
+INLINE float inverse_root(float value) { return 1 / sqrtf(value); }
+#endif
+INLINE float reciprocal(float value) { return 1 / value; }
+INLINE float root(float value) { return sqrtf(value); }
+INLINE float divide(float a, float b) { return a / b; }

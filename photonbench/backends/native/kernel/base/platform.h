@@ -1,0 +1,52 @@
+// What differs between a host compiler, NVRTC and HIP. NVRTC has no standard headers, so only this file names any.
+#pragma once
+
+#if defined(__CUDACC__) || defined(__HIPCC__)
+#define ON_GPU 1
+#define INLINE __device__ __forceinline__
+#define OUT_OF_LINE __device__ __noinline__
+#define UNROLL _Pragma("unroll")
+#define KEEP_ROLLED _Pragma("unroll 1")
+#else
+#define ON_GPU 0
+#define INLINE inline __attribute__((always_inline))
+#define OUT_OF_LINE static __attribute__((noinline))
+#define UNROLL _Pragma("GCC unroll 16")
+#define KEEP_ROLLED _Pragma("GCC unroll 1")
+#include <math.h>
+#include <string.h>
+#endif
+
+#if defined(__HIPCC__) && !defined(__HIPCC_RTC__)
+#include <hip/hip_runtime.h>
+#endif
+
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using i64 = long long;
+
+template <class To, class From>
+INLINE To reinterpret_bits(const From& from) {
+  static_assert(sizeof(To) == sizeof(From), "only types of one size share their bits");
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+// Reads a table entry that no thread writes. On a GPU that takes the read-only cache, 16 bytes at a time if aligned.
+template <class T>
+INLINE T load(const T* address) {
+#ifdef __CUDACC__
+  if constexpr (alignof(T) >= 16) {
+    struct {
+      int4 pieces[sizeof(T) / 16];
+    } whole;
+    UNROLL for (u32 i = 0; i < sizeof(T) / 16; ++i) whole.pieces[i] = __ldg(reinterpret_cast<const int4*>(address) + i);
+    return reinterpret_bits<T>(whole);
+  } else {
+    return __ldg(address);
+  }
+#else
+  return *address;
+#endif
+}

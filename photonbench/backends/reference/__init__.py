@@ -1,0 +1,1 @@
+"""The physics in NumPy and float64, independent of the kernel."""

@@ -1,0 +1,1 @@
+"""GDML text to a scene."""

@@ -1,0 +1,1 @@
+"""Solids lowered to surfaces and logic; bounds, trees of boxes, placements."""

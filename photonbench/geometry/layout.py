@@ -1,0 +1,89 @@
+"""A scene's volumes and placements, numbered and as arrays. Each appears once, however often it is repeated."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from photonbench.arrays import Bools, Floats, Ints
+from photonbench.errors import InputError, suggestion
+from photonbench.geometry.lowering import lower_solids, placed_bounds
+from photonbench.geometry.shapes import Shape
+from photonbench.scene.structure import Placement, Volume, plain_name
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Volume 0 is the world, and mothers come before their daughters. Placement 0 is the world's own.
+
+    The daughters of volume v are the placements `first_daughter[v]` to `first_daughter[v + 1]`, in the file's order.
+    """
+
+    volumes: Sequence[Volume]
+    placements: Sequence[Placement]
+    first_daughter: Ints
+    volume_of: Ints  # by placement
+    mother_of: Ints  # by placement: a volume, or -1 for the world
+    rotations: Floats  # (P, 3, 3): a daughter's point x lies at rotation @ x + translation in its mother
+    translations: Floats  # (P, 3)
+
+    def daughters(self, volume: int) -> range:
+        return range(self.first_daughter[volume], self.first_daughter[volume + 1])
+
+    @cached_property
+    def shapes(self) -> Sequence[Shape]:
+        """By volume. Volumes with equal solids share one object."""
+        return lower_solids([volume.solid for volume in self.volumes])
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """(P, 2, 3): a box around each placement, in its mother's frame."""
+        shapes = [self.shapes[volume] for volume in self.volume_of]
+        return placed_bounds(shapes, self.rotations, self.translations)
+
+    def matching(self, glob: str) -> Bools:
+        """By placement: whether its own or its volume's name matches, with or without an address suffix."""
+
+        def matches(name: str) -> bool:
+            return name == glob or fnmatchcase(name, glob) or fnmatchcase(plain_name(name), glob)
+
+        by_volume = np.array([matches(volume.name) for volume in self.volumes])
+        found = by_volume[self.volume_of] | np.array([matches(placement.name) for placement in self.placements])
+        if not found.any():
+            hint = suggestion(glob, {plain_name(volume.name) for volume in self.volumes})
+            raise InputError(f"No volume matches {glob!r}.{hint} `photonbench check` lists the volumes.")
+        return found
+
+
+@lru_cache(maxsize=4)
+def layout_of(world: Volume) -> Layout:
+    volumes = list(_daughters_first(world))[::-1]
+    number = {volume: index for index, volume in enumerate(volumes)}
+    placements = [Placement(f"{world.name}_PV", f"{world.name}_PV", world, np.eye(3), np.zeros(3))]
+    placements += [daughter for volume in volumes for daughter in volume.daughters]
+    counts = [len(volume.daughters) for volume in volumes]
+    return Layout(
+        volumes=volumes,
+        placements=placements,
+        first_daughter=np.cumsum([1, *counts]),
+        volume_of=np.array([number[placement.volume] for placement in placements]),
+        mother_of=np.repeat(np.arange(-1, len(volumes)), [1, *counts]),
+        rotations=np.array([placement.rotation for placement in placements], float),
+        translations=np.array([placement.translation for placement in placements], float),
+    )
+
+
+def _daughters_first(world: Volume) -> Iterator[Volume]:
+    seen = {world}
+    unfinished = [(world, reversed(world.daughters))]
+    while unfinished:
+        volume, daughters = unfinished[-1]
+        new = next((daughter.volume for daughter in daughters if daughter.volume not in seen), None)
+        if new is None:
+            unfinished.pop()
+            yield volume
+        else:
+            seen.add(new)
+            unfinished.append((new, reversed(new.daughters)))

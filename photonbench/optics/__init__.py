@@ -1,0 +1,1 @@
+"""What Geant4 derives from optical properties, and what it would misuse."""

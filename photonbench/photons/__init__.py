@@ -1,0 +1,1 @@
+"""The layout of a photon, its flags and its random streams."""

@@ -1,0 +1,44 @@
+"""Volumes and their placements: a graph without cycles, in which a repeated volume appears once."""
+
+import re
+from dataclasses import dataclass, field
+
+from photonbench.arrays import Floats
+from photonbench.scene.solids import Solid
+
+_POINTER_SUFFIX = re.compile(r"0x[0-9a-fA-F]+")
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Auxiliary:
+    kind: str
+    value: str
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Volume:
+    """A logical volume. Copies of a replica, division or parameterised volume that differ in size share a name."""
+
+    name: str
+    where: str  # file and line, for messages
+    solid: Solid
+    material: str  # a key of `Scene.materials`
+    daughters: tuple["Placement", ...] = field(default=(), repr=False)  # in the file's order, assemblies dissolved
+    auxiliaries: tuple[Auxiliary, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Placement:
+    """A volume inside its mother: its point x lies at rotation @ x + translation there. The rotation may mirror."""
+
+    name: str
+    key: str  # what `Scene.borders` calls it: unique to one physical volume, and shared by the copies of a replica
+    volume: Volume
+    rotation: Floats
+    translation: Floats
+    copy: int = 0
+
+
+def plain_name(name: str) -> str:
+    """A name without the address that Geant4 appends on export."""
+    return _POINTER_SUFFIX.sub("", name)

@@ -1,0 +1,1 @@
+"""Where photons come from."""

@@ -1,0 +1,1 @@
+"""Whether two backends give the same photons."""

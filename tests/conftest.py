@@ -1,0 +1,17 @@
+import pytest
+
+from photonbench.backends.registry import backend_class
+
+
+def pytest_runtest_setup(item):
+    for backend in ("gpu", "geant4"):
+        if item.get_closest_marker(backend) and (reason := backend_class(backend).missing()):
+            pytest.skip(reason)
+
+
+@pytest.fixture(params=["reference", "cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def engine(request):
+    """The name of each of our own backends in turn."""
+    if reason := backend_class(request.param).missing():
+        pytest.skip(reason)
+    return request.param
