@@ -4,7 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from photonbench.arrays import DeviceArray
+import numpy as np
+
+from photonbench.arrays import DeviceArray, Ints, Rows
+from photonbench.errors import warn
+
+_LATEST_FINE_TIME = 2.0**20  # ns: from here on, neighbouring float32 values are more than 0.1 ns apart
 
 
 class Light(ABC):
@@ -21,3 +26,22 @@ class Light(ABC):
     @abstractmethod
     def describe(self) -> dict[str, Any]:
         """For `run.json`."""
+
+    def take(self, numbers: Ints) -> Rows:
+        """The photons in these rows, on the host."""
+        return np.array([self.rows(number, number + 1)[0] for number in numbers], np.float32).reshape(-1, 4, 4)
+
+    def source_rows(self, numbers: Ints) -> Ints:
+        """For the photons in these rows: the row, from 0, of the photons, gensteps or steps that the user gave."""
+        return numbers
+
+
+def is_late(times: DeviceArray) -> DeviceArray:
+    return abs(times) >= _LATEST_FINE_TIME
+
+
+def warn_of_late_times(where: str) -> None:
+    warn(
+        f"{where}: times reach {_LATEST_FINE_TIME:,.0f} ns, beyond which a photon's float32 cannot keep 0.1 ns. "
+        "Count times from the start of each event."
+    )

@@ -1,0 +1,75 @@
+"""Sources that a few keys describe: a place, a cone of directions, a spectrum and a span of time."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from photonbench import elementary
+from photonbench.arrays import Array
+from photonbench.errors import warn
+from photonbench.scene.scene import Scene
+from photonbench.sources.base import is_late, warn_of_late_times
+from photonbench.sources.emitters import LAMP, Emitters, Kind, Place, first_rows_of
+from photonbench.sources.generated import GeneratedLight, Request
+from photonbench.sources.keys import Keys
+from photonbench.sources.spectra import COLOUR_KEYS, numbered, spectrum_of
+
+DEFAULT_COUNT = 100_000
+_PLACE_KEYS = ("half", "disc", "sphere", "volume")
+_KEYS = ("centre", *_PLACE_KEYS, "direction", "cone", "polarization", *COLOUR_KEYS, "time", "count")
+_RADIAL = {"outward": 1, "inward": -1}
+_LEAST_ACROSS = 1e-6
+
+
+def lamp_light(scene: Scene, keys: Keys, request: Request) -> GeneratedLight:
+    keys.allow(_KEYS)
+    keys.one_of("centre", "volume")
+    lamp, tables = isotropic_lamp(), {}
+    lamp["origin"], lamp["times"] = keys.point("centre"), keys.span("time", "ns", 0)
+    if is_late(lamp["times"]).any():
+        warn_of_late_times(keys.where)
+    match keys.one_of(*_PLACE_KEYS):
+        case "disc" | "sphere" as key:
+            lamp["place"], lamp["radii"] = Place[key.upper()], keys.span(key, "mm", least=0)
+            if np.ndim(keys.values[key]) == 0:
+                lamp["radii"][0] = 0
+        case _:
+            lamp["size"] = keys.numbers("half", "[x, y, z] in mm, not negative", [(), (3,)], 0, least=0)
+    _aim(lamp, keys)
+    own_count = keys.whole("count", DEFAULT_COUNT)
+    count = own_count if request.count is None else request.count
+    emitters = lamp_emitters(lamp, spectrum_of(keys), count, **tables)
+    return GeneratedLight(emitters, request, count, keys.describe())
+
+
+def isotropic_lamp() -> Array:
+    lamp = np.zeros((), LAMP)
+    lamp["axis"], lamp["least_cos"] = (0, 0, 1), -1
+    return lamp
+
+
+def lamp_emitters(lamp: Array, spectrum: Array, count: int, **tables: Any) -> Emitters:
+    kinds, records = np.array([Kind.LAMP]), np.array([0])
+    return Emitters(first_rows_of([count]), kinds, records, lamps=lamp[None], bands=numbered([spectrum]), **tables)
+
+
+def _aim(lamp: Array, keys: Keys) -> None:
+    expected = "a half angle from 0 to 180 degrees"
+    cone = keys.number("cone", expected, 180, least=0)
+    if cone > 180:
+        raise keys.error("cone", expected)
+    lamp["least_cos"] = elementary.cos(cone * math.pi / 180)
+    if not isinstance(direction := keys.values.get("direction"), str):
+        lamp["axis"] = keys.direction("direction")
+    elif direction.lower() in _RADIAL and lamp["place"] == Place.SPHERE:
+        lamp["radial"] = _RADIAL[direction.lower()]
+    else:
+        raise keys.error("direction", '[x, y, z] or, with `sphere`, "outward" or "inward"')
+    if "direction" in keys and "cone" not in keys:
+        warn(f"{keys.where}: `direction` without `cone` shines in all directions. Add `cone = 0` for a beam.")
+    if "polarization" in keys:
+        lamp["polarization"] = keys.direction("polarization")
+        along = abs(elementary.dot(lamp["polarization"], lamp["axis"]))
+        if cone == 0 and not lamp["radial"] and along > _LEAST_ACROSS:
+            warn(f"{keys.where}: `polarization` is not transverse to the beam. Its part along the beam is dropped.")

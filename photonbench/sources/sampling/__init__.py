@@ -1,0 +1,1 @@
+"""Photons from the emitters' tables, in NumPy. kernel/sources/ does the same, number for number."""

@@ -1,0 +1,140 @@
+"""A source's random numbers, and the distributions that all kinds of emitter share."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from photonbench import elementary
+from photonbench.arrays import Array, Bools, Floats, Ints
+from photonbench.photons.rows import HC
+from photonbench.photons.streams import SOURCE_STEP, philox, uniform
+
+RAY_BLOCK = 0  # wavelength, polar angle, azimuth, polarization
+PLACE_BLOCK = 1  # three for the position, one for the time
+DELAY_BLOCK = 2  # decay, rise
+TRY_BLOCK = 3  # plus k: try k of a rejection loop
+LINK_BLOCK = 0x40000000  # plus k: the placement k levels above a source volume
+COUNT_BLOCK = 0x80000000  # plus e, with the run's first id: how many photons emitter e gives
+MAX_TRIES = 2**20
+
+_TRIES_AT_ONCE = 2**15
+
+
+class GaveUpError(Exception):
+    """No try of a rejection loop was accepted for the photon whose id is the argument."""
+
+
+class Births(NamedTuple):
+    position: Floats
+    time: Floats
+    direction: Floats
+    polarization: Floats
+    wavelength: Floats
+
+
+@dataclass(frozen=True)
+class Draws:
+    seed: int
+    ids: NDArray[np.uint64]
+
+    def __getitem__(self, chosen: Ints | Bools) -> "Draws":
+        return Draws(self.seed, self.ids[chosen])
+
+    def words(self, block: ArrayLike) -> NDArray[np.uint32]:
+        return philox(self.seed, self.ids, SOURCE_STEP, block)
+
+    def uniforms(self, block: ArrayLike) -> Floats:
+        return uniform(self.words(block))
+
+    def first_accepted(self, accepts: Callable[[Ints, NDArray[np.uint32]], Bools]) -> NDArray[np.uint32]:
+        """The words of each photon's first try that `accepts(photons, words)` lets pass."""
+        found = np.empty((4, len(self.ids)), np.uint32)
+        waiting, tried = np.arange(len(self.ids)), 0
+        while len(waiting):
+            if tried == MAX_TRIES:
+                raise GaveUpError(int(self.ids[waiting[0]]))
+            # The fewer photons still wait, the more tries each makes in one round.
+            each = min(max(_TRIES_AT_ONCE // len(waiting), 1), tried + 1, MAX_TRIES - tried)
+            photons = np.repeat(waiting, each)
+            words = self[photons].words(TRY_BLOCK + tried + np.tile(np.arange(each), len(waiting)))
+            accepted = accepts(photons, words).reshape(-1, each)
+            done = accepted.any(axis=1)
+            found[:, waiting[done]] = words[:, np.flatnonzero(done) * each + accepted[done].argmax(axis=1)]
+            waiting, tried = waiting[~done], tried + each
+        return found
+
+
+def fine(words: NDArray[np.uint32]) -> Floats:
+    """Uniform numbers from all 32 bits, for choices among many."""
+    return (words + 0.5) / 2**32
+
+
+def choose(table: Array, keys: Floats) -> Array:
+    return table[np.searchsorted(table["key"], keys, side="right") - 1]
+
+
+def between(ends: Floats, share: Floats) -> Floats:
+    return ends[..., 0] + share * (ends[..., 1] - ends[..., 0])
+
+
+def tilted(u: Floats, tilt: Floats) -> Floats:
+    """A number f between 0 and 1 with the density 1 + tilt * (2 f - 1)."""
+    at_zero = 1 - tilt
+    return 2 * u / (at_zero + np.sqrt(np.maximum(at_zero * at_zero + 4 * tilt * u, 0)) + 1e-300)
+
+
+def glow(bands: Array, spectrum: Ints, u: Floats, draws: Draws, decay: Floats | float = 0.0) -> tuple[Floats, Floats]:
+    """A wavelength from a spectrum, and the delay of its band."""
+    band = choose(bands, spectrum + u)
+    value = band["start"] + band["width"] * tilted((spectrum + u - band["key"]) / band["chance"], band["tilt"])
+    wavelength = np.where(band["is_energy"], HC / value, value)
+    decays = band["decay"] + decay
+    if not decays.any():
+        return wavelength, decays
+    logs = elementary.log(draws.uniforms(DELAY_BLOCK)[:2])
+    return wavelength, -decays * logs[0] - band["rise"] * logs[1]
+
+
+def vectors(x: ArrayLike, y: ArrayLike, z: ArrayLike) -> Floats:
+    return np.stack(np.broadcast_arrays(x, y, z), axis=-1, dtype=float)
+
+
+def unit(vector: Floats) -> Floats:
+    return vector / np.sqrt(elementary.dot(vector, vector))[..., None]
+
+
+def circle(turns: Floats) -> tuple[Floats, Floats]:
+    """Cosine and sine."""
+    return elementary.cos(math.tau * turns), elementary.sin(math.tau * turns)
+
+
+def turned(local: Floats, axis: Floats) -> Floats:
+    """Given in a frame whose z is the unit vector `axis`, and whose x and y lie along rising theta and phi there."""
+    x, y, z = axis[..., 0], axis[..., 1], axis[..., 2]
+    sin_theta = np.sqrt(x * x + y * y)
+    on_pole = sin_theta == 0
+    cos_phi, sin_phi = np.where(on_pole, 1.0, x / (sin_theta + on_pole)), y / (sin_theta + on_pole)
+    along_x, along_y = vectors(z * cos_phi, z * sin_phi, -sin_theta), vectors(-sin_phi, cos_phi, 0)
+    return local[..., 0:1] * along_x + local[..., 1:2] * along_y + local[..., 2:3] * axis
+
+
+def polar_frame(cos_theta: Floats, azimuth_turns: Floats) -> tuple[Floats, Floats, Floats]:
+    """A direction, and the unit vectors along rising theta and phi there."""
+    sin_theta = np.sqrt(np.maximum((1 - cos_theta) * (1 + cos_theta), 0))
+    cos_phi, sin_phi = circle(azimuth_turns)
+    return (
+        vectors(sin_theta * cos_phi, sin_theta * sin_phi, cos_theta),
+        vectors(cos_theta * cos_phi, cos_theta * sin_phi, -sin_theta),
+        vectors(-sin_phi, cos_phi, 0),
+    )
+
+
+def ray_in_cone(least_cos: float, u: Floats) -> tuple[Floats, Floats]:
+    """A direction about z and a random polarization, from the numbers of RAY_BLOCK."""
+    direction, along_theta, along_phi = polar_frame(1 - u[1] * (1 - least_cos), u[2])
+    cos, sin = circle(u[3])
+    return direction, cos[:, None] * along_theta + sin[:, None] * along_phi
