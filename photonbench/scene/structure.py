@@ -42,3 +42,21 @@ class Placement:
 def plain_name(name: str) -> str:
     """A name without the address that Geant4 appends on export."""
     return _POINTER_SUFFIX.sub("", name)
+
+
+def volumes_in(world: Volume) -> list[Volume]:
+    """Each volume in the world once, daughters before their mothers."""
+    ordered: dict[Volume, None] = {}
+    unfinished = [(world, iter(world.daughters))]
+    while unfinished:
+        volume, daughters = unfinished[-1]
+        if new := next((daughter.volume for daughter in daughters if daughter.volume not in ordered), None):
+            unfinished.append((new, iter(new.daughters)))
+        else:
+            ordered[unfinished.pop()[0]] = None
+    return list(ordered)
+
+
+def world_key(world: Volume) -> str:
+    """The name and the key of the world's own placement."""
+    return f"{world.name}_PV"

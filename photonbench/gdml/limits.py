@@ -1,0 +1,6 @@
+"""What a file may ask for. Each limit is far above the largest real detectors; docs/gdml.md states them."""
+
+MAX_BYTES = 2**31  # of XML, unpacked, with all that it includes
+MAX_NESTING = 100  # of XML elements, entities and modules together
+MAX_LOOP_TURNS = 5_000_000  # of all loops together
+MAX_PLACEMENTS = 5_000_000  # written out by loops, assemblies and replicas; a volume's daughters count once

@@ -1,0 +1,75 @@
+"""Materials and optical surfaces. A material's chemistry has no bearing on optical photons, and is not read."""
+
+from photonbench.errors import InputError
+from photonbench.gdml.document import Element
+from photonbench.gdml.faults import Fault, Named, read_all
+from photonbench.gdml.nist import NIST_MATERIALS, nist_material
+from photonbench.gdml.scope import Scope
+from photonbench.scene.optics import Material, Properties, Surface, Table
+from photonbench.scene.properties import CHOICES, FLIGHT_CONSTANTS, FLIGHT_TABLES, choice, table_of, with_property
+from photonbench.scene.units import TEMPERATURES
+
+_ROOM_TEMPERATURE = 293.15
+# The defaults of GDML's schema, which Geant4 applies when it validates a file.
+SURFACE_DEFAULTS = {"model": "glisur", "finish": "polished", "type": "dielectric_dielectric"}
+
+
+def stripped(name: str) -> str:
+    """What Geant4 keeps of the name of a material or a property."""
+    return name.partition("0x")[0]
+
+
+def material_named(name: str, user: Element, materials: Named[Material]) -> Material:
+    _build_if_nist(name, user, materials)
+    if name.startswith("G4_") and name not in materials.entries:
+        hint = materials.findings.hint(name, NIST_MATERIALS)
+        raise Fault(user, f"{name!r} is neither defined before this line nor one of Geant4's NIST materials.{hint}")
+    return materials.get(name, user)
+
+
+def read_material(element: Element, scope: Scope, materials: Named[Material]) -> Material:
+    temperature = _ROOM_TEMPERATURE
+    for child in element.children:
+        if child.tag == "T":
+            temperature = scope.number(child, "value", _ROOM_TEMPERATURE) * scope.unit(child, "unit", TEMPERATURES)
+        elif child.tag == "Tref":
+            temperature = scope.quantities.get(scope.name(child, "ref"), child)
+        elif child.tag == "fraction":
+            _build_if_nist(stripped(scope.name(child, "ref")), child, materials)
+    return Material(stripped(scope.name(element)), element.where, _properties(element, scope), temperature)
+
+
+def read_surface(element: Element, scope: Scope) -> Surface:
+    attributes = SURFACE_DEFAULTS | element.attributes
+    try:
+        model, finish, kind = (choice(attribute, attributes[attribute]) for attribute in CHOICES)
+    except InputError as error:
+        raise Fault(element, str(error)) from None
+    value = scope.number(element, "value")
+    return Surface(scope.name(element), element.where, model, finish, kind, value, _properties(element, scope))
+
+
+def _build_if_nist(name: str, user: Element, materials: Named[Material]) -> None:
+    if name in NIST_MATERIALS and name not in materials.entries:
+        materials.entries[name] = nist_material(name, user.where)
+
+
+def _properties(owner: Element, scope: Scope) -> Properties:
+    def read(element: Element) -> tuple[str, Table | float | None]:
+        name = stripped(scope.name(element))
+        if "ref" not in element.attributes:
+            scope.findings.doubt("As in Geant4, a property without ref= that names a matrix is ignored", element)
+            return name, None
+        matrix = scope.findings.attempt(element, lambda _: scope.matrices.get(element.attributes["ref"], element))
+        if not isinstance(matrix, Fault):
+            return name, float(matrix[0, 0]) if matrix.shape[1] == 1 else table_of(matrix[:, 0], matrix[:, 1])
+        if name in FLIGHT_TABLES or name in FLIGHT_CONSTANTS:
+            raise matrix
+        scope.findings.doubt("Left out for a broken matrix; photons can fly without it", element)
+        return name, None
+
+    properties = Properties()
+    for name, value in read_all(owner, (child for child in owner.children if child.tag == "property"), read):
+        if value is not None:
+            properties = with_property(properties, name, value)
+    return properties

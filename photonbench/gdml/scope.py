@@ -1,0 +1,233 @@
+"""The numbers of one file: its <define> entries, its loops, and attributes evaluated with them."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from photonbench.arrays import Floats
+from photonbench.errors import InputError
+from photonbench.gdml.document import Element
+from photonbench.gdml.faults import Fault, Findings, Named
+from photonbench.gdml.limits import MAX_LOOP_TURNS
+from photonbench.scene.expressions import BUILT_IN, ExpressionError, UnknownNameError, Value, evaluate
+from photonbench.scene.units import ANGLES, IN_ATTRIBUTES, LENGTHS
+
+Vector = tuple[float, float, float]
+
+ZERO: Vector = (0.0, 0.0, 0.0)
+ONE: Vector = (1.0, 1.0, 1.0)
+
+_INDICES = re.compile(r"\[([^\[\]]*)\]")
+_VECTORS = {"position": (ZERO, LENGTHS), "rotation": (ZERO, ANGLES), "scale": (ONE, IN_ATTRIBUTES)}
+_TURNS_WORTH_ARRAYS = 32
+
+
+@dataclass
+class _Turns:
+    """An innermost loop, whose expressions are evaluated for all its turns at once."""
+
+    variable: str
+    values: range
+    index: int = 0
+    columns: dict[str, list[float] | None] = field(default_factory=dict)
+
+
+class Scope:
+    def __init__(self, findings: Findings) -> None:
+        self.findings = findings
+        self.matrices: Named[Floats] = Named("matrix", findings)
+        self.quantities: Named[float] = Named("quantity", findings)
+        self.vectors: dict[str, Named[Vector]] = {kind: Named(kind, findings) for kind in _VECTORS}
+        self._values: dict[str, Value] = dict(BUILT_IN)
+        self._broken: dict[str, Fault] = {}
+        self._variables: set[str] = set()
+        self._loops: list[int] = []  # the numbers of turns of those that are running
+        self._turns_taken = 0
+        self._innermost: _Turns | None = None
+
+    def define(self, element: Element) -> None:
+        """Read a child of <define>. A later position, rotation or scale replaces an earlier one."""
+        if element.tag in _VECTORS:
+            self.vectors[element.tag].entries[self.name(element)] = self.findings.attempt(element, self.vector)
+        elif element.tag == "matrix":
+            self._define_matrix(element)
+        elif element.tag in ("constant", "variable", "quantity", "expression"):
+            name, value = element.attributes.get("name", "").strip(), self.findings.attempt(element, self._scalar)
+            self._bind(name, value, element)
+            if element.tag == "variable":
+                self._variables.add(name)
+            elif element.tag == "quantity":
+                self.quantities.entries[name] = value
+        else:
+            raise Fault(element, "GDML has no such definition.")
+
+    def name(self, element: Element, attribute: str = "name") -> str:
+        """A name or a reference. In a loop `tube[i]` stands for `tube_0`, `tube_1` and so on."""
+        text = element.attributes.get(attribute, "")
+        return self.indexed(text, element) if self._loops else text
+
+    def indexed(self, text: str, element: Element) -> str:
+        """`text` with each `[i,j]`, which counts from 1, as a suffix that counts from 0."""
+        if "[" not in text:
+            return text
+
+        def suffix(match: re.Match[str]) -> str:
+            return "".join(f"_{self._whole(index, element) - 1}" for index in match[1].split(","))
+
+        return _INDICES.sub(suffix, text)
+
+    def number(self, element: Element, attribute: str, default: float = 0.0) -> float:
+        text = element.attributes.get(attribute)
+        return default if text is None else self.value(text, element)
+
+    def integer(self, element: Element, attribute: str, default: int = 0) -> int:
+        text = element.attributes.get(attribute)
+        return default if text is None else self._whole(text, element)
+
+    def unit(self, element: Element, attribute: str, known: Mapping[str, float]) -> float:
+        text = element.attributes.get(attribute)
+        if text is None:
+            return 1.0
+        if (factor := known.get(text) or known.get(text.strip())) is None:
+            cure = self.findings.hint(text, known) or f" Use one of {', '.join(list(known)[:8])}."
+            raise Fault(element, f'{attribute}="{text}" is not a unit that fits here.{cure}')
+        return factor
+
+    def vector(self, element: Element) -> Vector:
+        """A position, rotation or scale, given in place or by reference."""
+        kind = element.tag.removeprefix("first")
+        if kind.endswith("ref"):
+            return self.vectors[kind[:-3]].get(self.name(element, "ref"), element)
+        (default, _, _), units = _VECTORS[kind]
+        unit, number = self.unit(element, "unit", units), self.number
+        return (
+            number(element, "x", default) * unit,
+            number(element, "y", default) * unit,
+            number(element, "z", default) * unit,
+        )
+
+    def value(self, text: str, element: Element) -> float:
+        if (turns := self._innermost) and (column := self._column(turns, text)):
+            return column[turns.index]
+        try:
+            if math.isfinite(plain := float(text)) and "_" not in text:
+                return plain
+        except ValueError:
+            pass
+        try:
+            return float(evaluate(self.indexed(text, element), self._values)) if text else 0.0
+        except UnknownNameError as error:
+            if cause := self._broken.get(error.name) or self._broken.get(error.name.rstrip("0123456789_")):
+                raise Fault(element, causes=[cause]) from None
+            reason = f"{error} before this line.{self.findings.hint(error.name, self._values)}"
+        except ExpressionError as error:
+            reason = f"{error}."
+        raise Fault(element, f"cannot evaluate {text.strip()[:200]!r}: {reason}")
+
+    def unrolled(self, elements: Iterable[Element]) -> Iterator[Element]:
+        """The elements, with the children of each <loop> in its place once a turn."""
+        for element in elements:
+            if element.tag == "loop":
+                yield from self.turns(element)
+            else:
+                yield element
+
+    def turns(self, loop: Element) -> Iterator[Element]:
+        variable = loop.attributes.get("for", "")
+        if variable not in self._variables or variable in self._broken:
+            raise Fault(loop, f'it needs <variable name="{variable}" value="0"/> in <define>.')
+        values = self._range(loop, variable)
+        many = len(values) >= _TURNS_WORTH_ARRAYS and not _holds_loop(loop)
+        self._innermost = turns = _Turns(variable, values) if many else None
+        self._loops.append(len(values))
+        try:
+            for index, value in enumerate(values):
+                self._values[variable] = float(value)
+                if turns:
+                    turns.index = index
+                yield from loop.children if turns else self.unrolled(loop.children)
+        finally:
+            self._loops.pop()
+            self._innermost = None
+
+    def _range(self, loop: Element, variable: str) -> range:
+        start = self.integer(loop, "from") if loop.attributes.get("from") else self._whole(variable, loop)
+        stop, step = self.integer(loop, "to"), self.integer(loop, "step")
+        if start > stop:
+            self.findings.doubt("As in Geant4, a loop that counts down makes no turn", loop)
+            return range(0)
+        if step <= 0:
+            raise Fault(loop, f"with step {step} it never ends. Give a step above 0.")
+        count = (stop - start) // step + 1
+        self._turns_taken += count
+        if max(self._turns_taken, count * math.prod(self._loops)) > MAX_LOOP_TURNS:
+            raise InputError(
+                f"{loop}: from {start:.6g} to {loop.attributes.get('to')} passes the limit of {MAX_LOOP_TURNS:,} "
+                "turns for all loops together. Place a volume that holds many copies several times instead."
+            )
+        return range(start, stop + 1, step)
+
+    def _column(self, turns: _Turns, text: str) -> list[float] | None:
+        """An expression's value in every turn; None where it must be evaluated turn by turn, as to name a fault."""
+        if text not in turns.columns:
+            turns.columns[text] = None
+            now, self._values[turns.variable] = self._values[turns.variable], np.array(turns.values, float)
+            with suppress(ExpressionError):
+                turns.columns[text] = np.broadcast_to(evaluate(text, self._values), len(turns.values)).tolist()
+            self._values[turns.variable] = now
+        return turns.columns[text]
+
+    def _whole(self, text: str, element: Element) -> int:
+        value = self.value(text, element)
+        if value != int(value):
+            raise Fault(element, f"{text!r} is {value!r}, and must be a whole number.")
+        return int(value)
+
+    def _scalar(self, element: Element) -> float:
+        if element.tag == "expression":
+            return self.value(element.text, element)
+        unit = self.unit(element, "unit", IN_ATTRIBUTES) if element.tag == "quantity" else 1.0
+        if element.tag != "quantity" and "unit" in element.attributes:
+            self.findings.doubt("As in Geant4, only a <quantity> has a unit; this one is ignored", element)
+        return self.number(element, "value") * unit
+
+    def _bind(self, name: str, value: float | Fault, element: Element) -> None:
+        if name in self._values or name in self._broken:
+            whose = "a unit or a built-in constant" if name in BUILT_IN else "taken"
+            fault = Fault(element, f"the name {name!r} is {whose}, and Geant4 refuses a second value. Rename it.")
+            if value == self._values.get(name):
+                self.findings.broken.setdefault(element, Fault(element))
+                return
+            value = self.findings.broken.setdefault(element, fault)
+        if isinstance(value, Fault):
+            self._values.pop(name, None)
+            self._broken[name] = value
+        else:
+            self._values[name] = value
+
+    def _define_matrix(self, element: Element) -> None:
+        name, matrix = self.name(element), self.findings.attempt(element, self._matrix)
+        self.matrices.entries[name] = matrix
+        if isinstance(matrix, Fault):
+            self._broken.setdefault(name, matrix)
+            return
+        cells = matrix.ravel() if 1 in matrix.shape else matrix
+        for index, value in zip(np.ndindex(cells.shape), cells.ravel().tolist(), strict=True):
+            self._bind("_".join([name, *map(str, index)]), value, element)
+
+    def _matrix(self, element: Element) -> Floats:
+        columns = self.integer(element, "coldim")
+        values = [self.value(text, element) for text in element.attributes.get("values", "").split()]
+        if not values:
+            raise Fault(element, "the table is empty. Give it values, or remove the property that uses it.")
+        if columns < 1 or len(values) % columns:
+            raise Fault(element, f"{len(values)} values do not fill rows of coldim={columns}.")
+        return np.reshape(values, (-1, columns))
+
+
+def _holds_loop(element: Element) -> bool:
+    return any(child.tag == "loop" or _holds_loop(child) for child in element.children)

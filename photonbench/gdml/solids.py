@@ -1,0 +1,109 @@
+"""The entries of <solids> that are solids, and above all those made of others."""
+
+from collections.abc import Collection
+from typing import Literal, cast
+
+import numpy as np
+
+from photonbench.gdml.document import Document, Element
+from photonbench.gdml.faults import Fault, Named, read_all
+from photonbench.gdml.frames import rotation
+from photonbench.gdml.meshes import read_mesh
+from photonbench.gdml.primitives import PRIMITIVES, read_primitive, read_tet
+from photonbench.gdml.scope import ONE, ZERO, Scope, Vector
+from photonbench.scene.solids import Boolean, Solid, Transformed
+from photonbench.scene.units import ANGLES, LENGTHS
+
+_Operation = Literal["union", "subtraction", "intersection"]
+
+
+def vectors_in(element: Element, kinds: Collection[str], others: Collection[str], scope: Scope) -> dict[str, Vector]:
+    """The positions, rotations and scales among the children, of which the rest must have one of the tags `others`."""
+    vectors = {}
+    for child in element.children:
+        if (kind := child.tag.removesuffix("ref")) in kinds:
+            vectors[kind] = scope.vector(child)
+        elif child.tag not in others:
+            hint = scope.findings.hint(child.tag, [*kinds, *(f"{kind}ref" for kind in kinds), *others])
+            raise Fault(child, f"it has no place in <{element.tag}>.{hint}")
+    return vectors
+
+
+def child_of(element: Element, *tags: str) -> Element:
+    """The child with one of these tags; as in Geant4, the last of several."""
+    for child in reversed(element.children):
+        if child.tag in tags:
+            return child
+    raise Fault(element, f"it needs a <{tags[0]}>.")
+
+
+class SolidReader:
+    def __init__(self, document: Document, scope: Scope, solids: Named[Solid]) -> None:
+        self._document = document
+        self._scope = scope
+        self._solids = solids
+        self._readers = {
+            **dict.fromkeys(PRIMITIVES, lambda element: read_primitive(element, scope, element.tag)),
+            **dict.fromkeys(("union", "subtraction", "intersection"), self._boolean),
+            "tet": lambda element: read_tet(element, scope),
+            "multiUnion": self._multi_union,
+            "scaledSolid": self._scaled,
+            "reflectedSolid": self._reflected,
+        }
+
+    def read(self, element: Element) -> Solid:
+        if element.tag == "tessellated":
+            return read_mesh(element, self._document.stream(element), self._scope)
+        if element.tag.startswith("twisted"):
+            raise Fault(element, "twisted solids are not supported. Use an <arb8> or a <tessellated> solid.")
+        if element.tag not in self._readers:
+            raise Fault(element, f"Geant4 knows no such solid.{self._scope.findings.hint(element.tag, self._readers)}")
+        return self._readers[element.tag](element)
+
+    def _referred(self, element: Element, attribute: str = "ref") -> Solid:
+        return self._solids.get(self._scope.name(element, attribute), element)
+
+    def _boolean(self, element: Element) -> Solid:
+        kinds = ("position", "rotation", "firstposition", "firstrotation")
+        vectors = vectors_in(element, kinds, ("first", "second"), self._scope)
+        first, second = read_all(element, [child_of(element, "first"), child_of(element, "second")], self._referred)
+        parts = (
+            _moved(first, vectors.get("firstrotation", ZERO), vectors.get("firstposition", ZERO)),
+            _moved(second, vectors.get("rotation", ZERO), vectors.get("position", ZERO)),
+        )
+        return Boolean(self._scope.name(element), element.where, cast(_Operation, element.tag), parts)
+
+    def _multi_union(self, element: Element) -> Solid:
+        def part(node: Element) -> Solid:
+            vectors = vectors_in(node, ("position", "rotation"), ("solid",), self._scope)
+            solid = self._referred(child_of(node, "solid"))
+            return _moved(solid, vectors.get("rotation", ZERO), vectors.get("position", ZERO))
+
+        vectors_in(element, (), ("multiUnionNode",), self._scope)
+        child_of(element, "multiUnionNode")
+        parts = tuple(read_all(element, element.children, part))
+        return Boolean(self._scope.name(element), element.where, "union", parts)
+
+    def _scaled(self, element: Element) -> Solid:
+        scale = vectors_in(element, ("scale",), ("solidref",), self._scope).get("scale", ONE)
+        return self._transformed(element, self._referred(child_of(element, "solidref")), scale, ZERO, ZERO)
+
+    def _reflected(self, element: Element) -> Solid:
+        def vector(letter: str, default: float, unit: float) -> Vector:
+            x, y, z = (self._scope.number(element, letter + axis, default) * unit for axis in "xyz")
+            return x, y, z
+
+        angles = vector("r", 0.0, self._scope.unit(element, "aunit", ANGLES))
+        shift = vector("d", 0.0, self._scope.unit(element, "lunit", LENGTHS))
+        return self._transformed(element, self._referred(element, "solid"), vector("s", 1.0, 1.0), angles, shift)
+
+    def _transformed(self, element: Element, solid: Solid, scale: Vector, angles: Vector, shift: Vector) -> Solid:
+        if 0 in scale:
+            raise Fault(element, "a scale of 0 leaves nothing of the solid.")
+        return Transformed(self._scope.name(element), element.where, solid, rotation(angles) * scale, np.array(shift))
+
+
+def _moved(solid: Solid, angles: Vector, shift: Vector) -> Solid:
+    if angles == shift == ZERO:
+        return solid
+    return Transformed(solid.name, solid.where, solid, rotation(angles), np.array(shift))

@@ -1,0 +1,64 @@
+"""What the main file and its modules share: everything that has a name in Geant4's stores."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from photonbench.errors import InputError
+from photonbench.gdml.document import Element, Files
+from photonbench.gdml.faults import Findings, Named
+from photonbench.gdml.limits import MAX_PLACEMENTS
+from photonbench.scene.optics import Material, Surface
+from photonbench.scene.solids import Solid
+from photonbench.scene.structure import Volume
+
+
+class Store:
+    def __init__(self, main: Path) -> None:
+        self.files = Files(main)
+        self.findings = Findings()
+        self.materials: Named[Material] = Named("material", self.findings)
+        self.solids: Named[Solid] = Named("solid", self.findings)
+        self.surfaces: Named[Surface] = Named("optical surface", self.findings)
+        self.volumes: Named[Volume] = Named("volume", self.findings)
+        self.assemblies_made = 0
+        self.twins: dict[Volume, Volume] = {}  # each mirrored volume to its image, and back
+        self.images: set[Volume] = set()
+        self.placement_names: Counter[str] = Counter()
+        self._placements = 0
+
+    def key_for(self, name: str) -> str:
+        """The key of a new physical volume. A reference finds the first of a name, whose key is that name."""
+        uses = self.placement_names[name] = self.placement_names[name] + 1
+        return name if uses == 1 else f"{name}\0{uses}"  # no XML text holds a zero
+
+    def count_placements(self, count: int, element: Element) -> None:
+        self._placements += count
+        if self._placements > MAX_PLACEMENTS:
+            raise InputError(
+                f"{element}: its {count:,} placements pass the limit of {MAX_PLACEMENTS:,} for a file. "
+                "Place a volume that holds many copies several times instead."
+            )
+
+    def twin(self, volume: Volume, element: Element) -> Volume:
+        """The volume that Geant4 makes for a mirrored placement, with `_refl` after its name and all names inside it.
+
+        It has the original's shape here, since the placement's matrix mirrors.
+        """
+        unfinished = [volume]
+        while unfinished:
+            original = unfinished[-1]
+            if inner := {daughter.volume: None for daughter in original.daughters if daughter.volume not in self.twins}:
+                unfinished += inner
+            elif unfinished.pop() not in self.twins:
+                self._make_twin(original, element)
+        return self.twins[volume]
+
+    def _make_twin(self, original: Volume, element: Element) -> None:
+        self.count_placements(len(original.daughters), element)
+        keys = {daughter.key: f"{daughter.key}\0mirrored" for daughter in original.daughters}
+        daughters = [replace(each, key=keys[each.key], volume=self.twins[each.volume]) for each in original.daughters]
+        image = replace(original, name=f"{original.name}_refl", daughters=tuple(daughters))
+        self.twins[original], self.twins[image] = image, original
+        self.images.add(image)
+        self.volumes.entries.setdefault(image.name, image)
