@@ -1,0 +1,98 @@
+"""The program: its commands, and how errors and warnings reach the user."""
+
+import signal
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from photonbench.cli.options import spread_options
+from photonbench.errors import BackendError, InputError, PhotonbenchWarning
+from photonbench.version import __version__
+
+COMMANDS = ("run", "validate", "explain", "sweep", "map", "merge", "compare", "profile", "check", "report", "doctor")
+BAD_INPUT = 2
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Exits with 0 when done, 1 when a check failed, and 2 on bad input or a backend that cannot run here."""
+    status: Any = 0
+    try:
+        with _plain_warnings(), _orderly_termination():
+            _application()(arguments, prog_name="photonbench")
+    except SystemExit as end:
+        status = end.code
+    except (InputError, BackendError) as error:
+        status = _fail(str(error))
+    except OSError as error:
+        status = _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+    except MemoryError:
+        status = _fail("Out of memory. Lower --batch, or keep fewer arrays with --save.")
+    except Exception:
+        status = _fail(f"photonbench has a fault. Please report it, with this trace.\n{traceback.format_exc()}")
+    if status not in (0, 1) and (ranks := sys.modules.get("photonbench.simulation.ranks")):
+        ranks.joined_ranks().abort(status)
+    sys.exit(status)
+
+
+def _application() -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(_program)
+    for name in COMMANDS:
+        if find_spec(f"photonbench.cli.{name}"):
+            app.command(name)(spread_options(getattr(import_module(f"photonbench.cli.{name}"), name)))
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"photonbench {__version__}")
+        raise typer.Exit
+
+
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Optical photon simulation and benchmarks: Geant4's answer, photon by photon, on a GPU or a CPU."""
+
+
+def _fail(message: str) -> int:
+    ranks = sys.modules.get("photonbench.simulation.ranks")
+    joined = ranks.joined_ranks() if ranks else None
+    place = f" on rank {joined.rank}" if joined and joined.size > 1 else ""
+    sys.stderr.write(f"Error{place}: {message}\n")
+    sys.stderr.flush()
+    return BAD_INPUT
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    shown: set[str] = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if (text := str(message)) not in shown:
+            shown.add(text)
+            sys.stderr.write(f"Warning: {text}\n")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", PhotonbenchWarning)
+        warnings.showwarning = show
+        yield
+
+
+@contextmanager
+def _orderly_termination() -> Iterator[None]:
+    """A batch system ends a job with SIGTERM. As an exception it lets unfinished output be cleared away."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -1,0 +1,160 @@
+"""Output folders that are whole or absent.
+
+Work goes on in `OUT.partial/new`, under a lock, and that folder becomes `OUT` by a rename.
+"""
+
+import errno
+import itertools
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from photonbench.errors import InputError
+from photonbench.results.records import folder_kind, own_files
+
+_LOCK, _KEY, _NEW, _OLD = "photonbench.lock", "resume.json", "new", "old"
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DERIVED = {"report.html"}  # added to a finished folder later, and wrong for whatever replaces it
+
+
+def new_folder_name(scene_name: str, kind: str) -> Path:
+    """The first free one of `tank-run-001`, `tank-run-002`... in the working folder."""
+    stem = re.sub(r"\W+", "-", scene_name).strip("-") or "scene"
+    names = (Path(f"{stem}-{kind}-{number:03}") for number in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name) and not _workspace(name).exists())
+
+
+@contextmanager
+def output_folder(
+    out: str | os.PathLike[str], *, overwrite: bool = False, resume: Mapping[str, Any] | None = None
+) -> Iterator[Path]:
+    """Gives a folder to fill, which becomes `out` if the block ends well. End it with `records.write_record`.
+
+    `resume` describes the work as JSON data. With it, what an interrupted block wrote is kept, and is there again
+    when the same work is started with the same `out`.
+    """
+    target = Path(out).expanduser().resolve()
+    _check_target(target, overwrite)
+    with _locked_workspace(target) as workspace:
+        if (workspace / _OLD).exists() and not target.exists():  # killed between the two renames of `_publish`
+            (workspace / _OLD).rename(target)
+            _check_target(target, overwrite)
+        try:
+            yield _staging_folder(workspace, resume, overwrite)
+            _check_target(target, overwrite)
+            _publish(workspace, target)
+        except OSError as error:
+            if error.errno in _OUT_OF_SPACE:
+                raise InputError(
+                    f"Cannot write {out}: {os.strerror(error.errno)}. Make room, or choose another --out."
+                ) from error
+            raise
+
+
+def check_room(folder: Path, size: int, cure: str) -> None:
+    """Refuse at once what will take more bytes than are free."""
+    if size > (free := shutil.disk_usage(folder).free):
+        raise InputError(f"The output needs {size / 1e9:,.1f} GB, and its disk has {free / 1e9:,.1f} GB free. {cure}")
+
+
+def _workspace(target: Path) -> Path:
+    return target.with_name(f"{target.name}.partial")
+
+
+def _check_target(target: Path, overwrite: bool) -> None:
+    if not target.exists():
+        return
+    if not target.is_dir():
+        raise InputError(f"{target} is a file. Name a new folder with --out.")
+    if Path.cwd().is_relative_to(target) or target.is_mount():
+        raise InputError(f"{target} is in use as a working folder or a disk. Name a new folder inside it with --out.")
+    if not any(target.iterdir()):
+        return
+    if folder_kind(target) is None:
+        raise InputError(f"{target} exists and holds no photonbench result, so it is never replaced. Choose another.")
+    if not overwrite:
+        raise InputError(f"{target} already holds a result. Choose another --out, or replace it with --overwrite.")
+
+
+@contextmanager
+def _locked_workspace(target: Path) -> Iterator[Path]:
+    from filelock import FileLock, Timeout
+
+    workspace = _workspace(target)
+    if workspace.is_dir() and any(workspace.iterdir()) and not (workspace / _LOCK).exists():
+        raise InputError(f"{workspace} is in the way, and photonbench did not make it. Choose another --out.")
+    lock = FileLock(workspace / _LOCK, timeout=0)
+    try:
+        workspace.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another process is writing {target}. Wait for it, or choose another --out.") from None
+    except OSError as error:
+        raise InputError(f"Cannot create {target}: {error.strerror}. Choose another --out.") from error
+    try:
+        yield workspace
+    finally:
+        resumable = (workspace / _KEY).exists() and any((workspace / _NEW).glob("*"))
+        holds_old_result = (workspace / _OLD).exists() and not target.exists()
+        if not resumable and not holds_old_result:
+            for part in (_NEW, _OLD):
+                shutil.rmtree(workspace / part, ignore_errors=True)
+            (workspace / _KEY).unlink(missing_ok=True)
+            (workspace / _LOCK).unlink(missing_ok=True)
+        lock.release()
+        with suppress(OSError):
+            workspace.rmdir()
+        if workspace.exists():
+            (workspace / _LOCK).touch()  # it marks the workspace as ours, and some releases of filelock remove it
+
+
+def _staging_folder(workspace: Path, resume: Mapping[str, Any] | None, overwrite: bool) -> Path:
+    folder, key_file = workspace / _NEW, workspace / _KEY
+    key = None if resume is None else json.dumps(resume, sort_keys=True, default=str)
+    if key_file.exists() and any(folder.glob("*")):
+        if key_file.read_text() == key:
+            return folder
+        if not overwrite:
+            raise InputError(
+                f"{workspace} holds unfinished work with other options, which {_KEY} there lists. "
+                "Repeat those to go on with it, or discard it with --overwrite."
+            )
+    key_file.unlink(missing_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    if key is not None:
+        key_file.write_text(key)
+    return folder
+
+
+def _publish(workspace: Path, target: Path) -> None:
+    new, old = workspace / _NEW, workspace / _OLD
+    if target.exists():
+        _flush(new)
+        _carry_over_users_files(target, new)
+        shutil.rmtree(old, ignore_errors=True)
+        target.rename(old)
+    new.rename(target)
+
+
+def _flush(folder: Path) -> None:
+    """The new result must be on the disk before the old one leaves it."""
+    for file in filter(Path.is_file, folder.rglob("*")):
+        with file.open("rb") as opened:
+            os.fsync(opened.fileno())
+
+
+def _carry_over_users_files(old: Path, new: Path) -> None:
+    ours = own_files(old) | _DERIVED
+    for entry in old.iterdir():
+        if entry.name in ours or os.path.lexists(copy := new / entry.name):
+            continue
+        if entry.is_dir() and not entry.is_symlink():
+            shutil.copytree(entry, copy, symlinks=True)
+        else:
+            shutil.copy2(entry, copy, follow_symlinks=False)

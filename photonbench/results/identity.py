@@ -1,0 +1,30 @@
+"""What a result records about its scene, so that results of different detectors are never added."""
+
+import hashlib
+from functools import lru_cache
+from typing import Any
+
+from photonbench.scene.optics import Properties
+from photonbench.scene.scene import Scene
+
+
+def scene_record(scene: Scene) -> dict[str, Any]:
+    return {"name": scene.name, "file": scene.file.name, "edits": list(scene.edits), "digest": _digest(scene)}
+
+
+@lru_cache(maxsize=4)
+def _digest(scene: Scene) -> str:
+    """Of the file and of the optics as they are after all edits, whatever words describe those."""
+    parts: list[Any] = [scene.digest, sorted(scene.skins.items()), sorted(scene.borders.items())]
+    parts += [[(rule.glob, rule.efficiency) for rule in scene.sensor_rules], sorted(scene.counted_surfaces)]
+    for name, material in sorted(scene.materials.items()):
+        parts.append((name, float(material.temperature), _values(material.properties)))
+    for name, surface in sorted(scene.surfaces.items()):
+        parts.append((name, surface.model, surface.finish, surface.type, float(surface.value)))
+        parts.append(_values(surface.properties))
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _values(properties: Properties) -> list[Any]:
+    tables = [(name, table.energies.tolist(), table.values.tolist()) for name, table in properties.tables.items()]
+    return [sorted(tables), sorted((name, float(value)) for name, value in properties.constants.items())]

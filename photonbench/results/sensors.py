@@ -1,0 +1,82 @@
+"""The table of a scene's sensors, and its files."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from photonbench.arrays import Floats, Ints
+from photonbench.errors import InputError
+from photonbench.geometry.instances import Numbering
+from photonbench.geometry.sensors import sensors_of
+from photonbench.results.stores import FileStore, open_array
+from photonbench.scene.scene import Scene
+
+_PIECE = 2**16  # sensors held at once while the table is written
+
+
+@dataclass(frozen=True, eq=False)
+class SensorTable:
+    """By sensor id."""
+
+    paths: list[str]  # each starts with a slash, so no spreadsheet takes it for a formula
+    copies: list[int]
+    frames: Floats  # (N, 3, 4): a point x of the sensor lies at frame @ (x, 1) in the world
+
+
+def sensor_pieces(scene: Scene) -> Iterator[SensorTable]:
+    """The table in order, in at least one piece."""
+    sensors = sensors_of(scene)
+    yield SensorTable([], [], np.zeros((0, 3, 4)))
+    for group in (sensors.by_surface, sensors.by_rule):
+        yield from _pieces_of(group)
+
+
+def sensor_table(scene: Scene) -> SensorTable:
+    pieces = list(sensor_pieces(scene))
+    return SensorTable(
+        [path for piece in pieces for path in piece.paths],
+        [copy for piece in pieces for copy in piece.copies],
+        np.concatenate([piece.frames for piece in pieces]),
+    )
+
+
+def write_sensors(folder: Path, pieces: Iterable[SensorTable], hits: Ints) -> None:
+    store, start = FileStore(folder), 0
+    with (folder / "sensors.csv").open("w", newline="", encoding="utf-8") as file:
+        file.write("id,path,copy,x,y,z,hits\n")
+        for piece in pieces:
+            stop = start + len(piece.paths)
+            paths = [path.replace('"', '""') for path in piece.paths]
+            origins = (piece.frames[:, :, 3].round(6) + 0.0).T.tolist()  # to a nanometre, and without -0
+            rows = zip(range(start, stop), paths, piece.copies, *origins, hits[start:stop].tolist(), strict=True)
+            file.writelines(map('%d,"%s",%d,%.13g,%.13g,%.13g,%d\n'.__mod__, rows))  # faster than the csv module
+            store.append("sensor_frames", piece.frames)
+            start = stop
+
+
+def read_sensors(folder: Path) -> SensorTable:
+    frames, file = open_array(folder / "sensor_frames.npy"), folder / "sensors.csv"
+    damaged = InputError(f"{file} is missing or has been changed. Restore it as the run wrote it.")
+    try:
+        with file.open(newline="", encoding="utf-8") as lines:
+            rows = [(int(row["id"]), row["path"], int(row["copy"])) for row in csv.DictReader(lines)]
+    except (OSError, KeyError, TypeError, ValueError, csv.Error) as error:
+        raise damaged from error
+    if [row[0] for row in rows] != list(range(len(frames))):
+        raise damaged
+    return SensorTable([row[1] for row in rows], [row[2] for row in rows], frames)
+
+
+def _pieces_of(group: Numbering) -> Iterator[SensorTable]:
+    if not group.count:
+        return
+    placements = group.layout.placements
+    names = np.array([*(f"/{placement.name}" for placement in placements), ""], object)  # -1 pads the paths
+    copies = np.array([placement.copy for placement in placements])
+    for start in range(0, group.count, _PIECE):
+        found = group.instances(np.arange(start, min(start + _PIECE, group.count)))
+        frames = np.concatenate([found.rotations, found.translations[:, :, None]], axis=2)
+        yield SensorTable(list(map("".join, names[found.paths].tolist())), copies[found.placements].tolist(), frames)

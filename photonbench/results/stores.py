@@ -1,0 +1,74 @@
+"""Where the arrays of a run go, batch by batch: into memory, or into `.npy` files that grow."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+
+from photonbench.arrays import Array
+from photonbench.errors import InputError
+from photonbench.photons.trace import TRACE
+
+_COPY_BYTES = 2**26
+
+
+def empty_array(name: str, record_points: int) -> Array:
+    """An array of no photons, with the shape and type that `name` has."""
+    shape, dtype = {
+        "hit": ((4, 4), np.float32),
+        "photon": ((4, 4), np.float32),
+        "seq": ((2, 2), np.uint64),
+        "steps": ((), np.uint32),
+        "record": ((record_points, 4, 4), np.float32),
+        "trace": ((record_points,), TRACE),
+    }[name]
+    return np.empty((0, *shape), dtype)
+
+
+class MemoryStore:
+    def __init__(self) -> None:
+        self._parts: dict[str, list[Array]] = defaultdict(list)
+
+    def append(self, name: str, rows: Array) -> None:
+        self._parts[name].append(rows)
+
+    def arrays(self) -> dict[str, Array]:
+        parts, self._parts = self._parts, defaultdict(list)
+        return {name: _joined(parts.pop(name)) for name in list(parts)}
+
+
+class FileStore:
+    """Each file is a sound `.npy` after every call, with the bytes that `numpy.save` would give it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._lengths: dict[str, int] = {}
+
+    def append(self, name: str, rows: Array) -> None:
+        is_new = name not in self._lengths
+        self._lengths[name] = length = self._lengths.get(name, 0) + len(rows)
+        header = {"descr": npy.dtype_to_descr(rows.dtype), "fortran_order": False, "shape": (length, *rows.shape[1:])}
+        with (self.folder / f"{name}.npy").open("wb" if is_new else "r+b") as file:
+            npy.write_array_header_1_0(file, header)  # padded by NumPy so that the first axis can grow in place
+            file.seek(0, 2)
+            file.write(np.ascontiguousarray(rows).data)
+
+    def append_file(self, name: str, source: Path) -> None:
+        """In pieces, each mapped anew, so that memory does not grow with the file."""
+        whole = open_array(source)
+        step = max(1, _COPY_BYTES // whole.strides[0]) if len(whole) else 1
+        for start in range(0, max(len(whole), 1), step):
+            self.append(name, open_array(source)[start : start + step])
+
+
+def open_array(file: Path) -> Array:
+    """Read-only, and read from the disk only where it is used."""
+    try:
+        return np.asarray(np.load(file, mmap_mode="r"))
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"Cannot read {file}: it is missing or cut off. Copy the folder again, whole.") from error
+
+
+def _joined(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

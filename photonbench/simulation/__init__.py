@@ -1,0 +1,1 @@
+"""Runs: a scene, a source and a backend put together."""

@@ -1,0 +1,90 @@
+"""Checks of what a caller gives. Messages name an option as the command line spells it."""
+
+import math
+import numbers
+import os
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from photonbench.backends.base import Job, Precision, Settings
+from photonbench.errors import InputError, suggestion
+from photonbench.photons.rows import ID_BITS
+from photonbench.results.batch import ARRAYS
+from photonbench.scene.scene import Scene
+from photonbench.sources.choose import light_of
+from photonbench.studies.load import load_scene
+
+SceneLike = Scene | str | os.PathLike[str]
+
+ID_LIMIT = 2**64
+MAX_PHOTONS = 2**ID_BITS  # in one run, since a hit could not name its row beyond them
+MAX_STEPS = 2**31 - 1
+MAX_RECORD_POINTS = 2**20
+MAX_THREADS = 4096
+
+
+def scene_of(scene: SceneLike) -> Scene:
+    return scene if isinstance(scene, Scene) else load_scene(scene)
+
+
+def whole_number(value: Any, option: str, least: int, greatest: int) -> int:
+    """A float that is whole, such as 1e6, will do."""
+    is_whole = type(value) is int or (isinstance(value, numbers.Real) and math.isfinite(value) and value % 1 == 0)
+    if not is_whole or not least <= value <= greatest:
+        raise InputError(f"{option} is {value!r}. It must be a whole number from {least:,} to {greatest:,}.")
+    return int(value)
+
+
+def checked_settings(precision: Any, deterministic: bool, threads: float | None) -> Settings:
+    if precision not in get_args(Precision):
+        raise InputError(f"--precision is {precision!r}. Choose double or single.")
+    return Settings(precision, deterministic, _optional(threads, "--threads", 1, MAX_THREADS))
+
+
+def checked_job(
+    scene: Scene,
+    source: Any = None,
+    *,
+    count: float | None = None,
+    seed: int = 0,
+    first_id: int = 0,
+    max_steps: int = 1000,
+    batch: int | None = None,
+    save: str | Iterable[str] = ("hit",),
+    record_points: int = 32,
+) -> Job:
+    """A job for all photons of a source."""
+    seed = whole_number(seed, "--seed", 0, ID_LIMIT - 1)
+    first_id = whole_number(first_id, "--first-id", 0, ID_LIMIT - 1)
+    max_steps = whole_number(max_steps, "--max-steps", 1, MAX_STEPS)
+    batch = _optional(batch, "--batch", 1, MAX_PHOTONS)
+    points = whole_number(record_points, "--record-points", 1, MAX_RECORD_POINTS)
+    keep = saved_arrays(save)
+    light = light_of(scene, source, count=_optional(count, "--count", 0, MAX_PHOTONS), seed=seed, first_id=first_id)
+    check_ids(first_id, range(light.count))
+    return Job(light, range(light.count), first_id, seed, max_steps, keep, points, batch)
+
+
+def check_ids(first_id: int, rows: range) -> None:
+    if rows.stop - rows.start > MAX_PHOTONS:
+        raise InputError(
+            f"{rows.stop - rows.start:,} photons are more than the {MAX_PHOTONS:,} of one run. "
+            "Split them into several, each with its own --first-id."
+        )
+    if first_id + rows.stop > ID_LIMIT:
+        raise InputError(f"{rows.stop:,} ids from {first_id:,} on go past 2^64. Lower --first-id.")
+
+
+def saved_arrays(save: str | Iterable[str]) -> frozenset[str]:
+    """From names, or from one text with commas between them. "none" saves no array."""
+    words = save.replace(",", " ").split() if isinstance(save, str) else save
+    names = frozenset(word.lower() for word in words) - {"none"}
+    for name in sorted(names.difference(ARRAYS)):
+        raise InputError(
+            f"--save has no array {name!r}.{suggestion(name, ARRAYS)} Choose from {', '.join(ARRAYS)}, or none."
+        )
+    return names
+
+
+def _optional(value: Any, option: str, least: int, greatest: int) -> int | None:
+    return None if value is None else whole_number(value, option, least, greatest)

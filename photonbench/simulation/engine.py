@@ -1,0 +1,118 @@
+"""A backend with the checks that every flight gets. Runs, validations, sweeps and maps stream batches through it."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+from photonbench.backends.base import Job, Settings
+from photonbench.backends.registry import backend_class
+from photonbench.errors import BackendError, InputError, warn
+from photonbench.geometry.sensors import sensors_of
+from photonbench.optics.checks import check_optics, check_wavelengths
+from photonbench.photons.flags import MAX_CASCADE
+from photonbench.progress import progress
+from photonbench.results.batch import Batch
+from photonbench.results.totals import Totals
+from photonbench.scene.scene import Scene
+from photonbench.simulation.arguments import check_ids
+
+_CUT_SHARE = 1e-3  # of all photons, above which the step limit is worth a warning
+_PHOTONS_FOR_A_BAR = 100_000  # below them a bar costs more time than it covers
+
+
+class Engine:
+    """A backend that was asked for by name is never replaced by another."""
+
+    def __init__(self, scene: Scene, backend: str, settings: Settings) -> None:
+        chosen = backend_class(backend)
+        if reason := chosen.missing():
+            raise BackendError(f"The {chosen.name} backend cannot run here. {reason}")
+        check_optics(scene)
+        self.scene, self.settings = scene, settings
+        self.backend = chosen(scene, settings)
+        self.sensor_count = sensors_of(scene).count
+        self._checked_wavelengths: tuple[float, float] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.backend.close()
+
+    def update(self, scene: Scene) -> None:
+        if scene.world is not self.scene.world:
+            raise InputError(
+                "A simulation keeps its geometry. Update it with an edit of its own scene, or start a new simulation."
+            )
+        check_optics(scene)
+        self.backend.update(scene)
+        self.scene, self.sensor_count, self._checked_wavelengths = scene, sensors_of(scene).count, None
+
+    def fly(self, job: Job, totals: Totals | None = None) -> Iterator[Batch]:
+        """The batches in order. They are added to `totals`, whose owner then calls `review`; without it, this does."""
+        check_ids(job.first_id, job.rows)
+        sums = Totals() if totals is None else totals
+        for batch in self._with_progress(job) if len(job.rows) >= _PHOTONS_FOR_A_BAR else self.backend.fly(job):
+            if sum(batch.fates.values()) != batch.stop - batch.start + batch.branches:
+                raise BackendError(
+                    f"The {self.backend.name} backend did not account for every photon from id "
+                    f"{job.first_id + batch.start} on. This is a fault in photonbench: please report it."
+                )
+            sums.add(batch)
+            yield batch
+        if totals is None:
+            self.review(sums, job.max_steps)
+
+    def review(self, totals: Totals, max_steps: int) -> None:
+        """Warn of what the user may not have meant."""
+        flown, at_limit = totals.photons + totals.branches, totals.fates["cut"] - totals.cascades_cut
+        if at_limit > _CUT_SHARE * flown:
+            warn(
+                f"{at_limit:,} of {flown:,} photons ({at_limit / flown:.2%}) were cut at the limit of {max_steps:,} "
+                "steps. Raise --max-steps, or give the materials that trap them an ABSLENGTH."
+            )
+        if totals.cascades_cut:
+            warn(
+                f"{totals.cascades_cut:,} photons were cut because their WLS cascade would grow past {MAX_CASCADE:,}. "
+                "Check WLSMEANNUMBERPHOTONS, and whether the shifter absorbs its own light."
+            )
+        if totals.born_outside:
+            warn(
+                f"{totals.born_outside:,} of {totals.photons:,} photons were born outside the world, and ended there "
+                "as MI. Check the source's position: lengths are in mm."
+            )
+        if lost := totals.fates["lost"]:
+            warn(
+                f"The navigator lost {lost:,} of {flown:,} photons, which ended as NA. "
+                "`photonbench check` looks for the overlaps that cause this."
+            )
+        if totals.wavelengths:
+            self._check_wavelengths(*totals.wavelengths)
+
+    def describe(self, job: Job) -> dict[str, Any]:
+        """The options, as a record lists them."""
+        name = self.backend.name
+        return {
+            "backend": name,
+            "precision": self.settings.precision if name in ("gpu", "cpu") else "double",
+            "deterministic": self.settings.deterministic,
+            "seed": job.seed,
+            "max_steps": job.max_steps,
+            "threads": self.settings.threads,
+            "batch": job.batch,
+        }
+
+    def _with_progress(self, job: Job) -> Iterator[Batch]:
+        with progress(f"{self.scene.name} on {self.backend.name}", len(job.rows)) as advance:
+            for batch in self.backend.fly(job):
+                advance(batch.stop - batch.start)
+                yield batch
+
+    def _check_wavelengths(self, least: float, greatest: float) -> None:
+        """Only what reaches beyond the earlier runs, so that small events do not pay for it each time."""
+        known = self._checked_wavelengths
+        if known is None or least < known[0] or greatest > known[1]:
+            check_wavelengths(self.scene, least, greatest)
+            self._checked_wavelengths = (min(least, known[0]), max(greatest, known[1])) if known else (least, greatest)

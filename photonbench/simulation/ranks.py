@@ -1,0 +1,106 @@
+"""The processes of an MPI job, or one process alone."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from photonbench.backends.base import Settings
+from photonbench.errors import BackendError, InputError
+from photonbench.results.folder import output_folder
+from photonbench.results.machine import usable_cores
+
+T = TypeVar("T")
+
+_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")  # Open MPI; MPICH and its kin; srun
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """`Ranks()` is one process, and needs no MPI. Every rank must call `gather`, `broadcast` and `output_folder`."""
+
+    rank: int = 0
+    size: int = 1
+    rank_on_node: int = 0
+    neighbours: int = 1  # ranks that may run on this one's cores, itself included
+    communicator: Any = None
+
+    @property
+    def is_first(self) -> bool:
+        return self.rank == 0
+
+    def share(self, rows: range) -> range:
+        """This rank's part. The parts follow each other in the order of rank."""
+        return rows[len(rows) * self.rank // self.size : len(rows) * (self.rank + 1) // self.size]
+
+    def place(self, settings: Settings) -> Settings:
+        """With a GPU for this rank and, unless threads were asked for, its part of the cores."""
+        if settings.threads is None and self.neighbours > 1:
+            settings = replace(settings, threads=max(1, usable_cores() // self.neighbours))
+        return replace(settings, device=self.rank_on_node)
+
+    def gather(self, value: T) -> list[T]:
+        """Every rank's value, for every rank."""
+        return self.communicator.allgather(value) if self.size > 1 else [value]
+
+    def broadcast(self, value: T) -> T:
+        """The first rank's value."""
+        return self.communicator.bcast(value) if self.size > 1 else value
+
+    def abort(self, status: int) -> None:
+        """End the other ranks too, which would otherwise wait for this one for ever."""
+        if self.size > 1:
+            self.communicator.Abort(status)
+
+    @contextmanager
+    def output_folder(
+        self, out: str | os.PathLike[str], *, overwrite: bool = False, resume: Mapping[str, Any] | None = None
+    ) -> Iterator[Path]:
+        """`results.folder.output_folder`, which the first rank holds for all."""
+        with ExitStack() as held:
+            own = (
+                held.enter_context(output_folder(out, overwrite=overwrite, resume=resume)) if self.is_first else Path()
+            )
+            folder = self.broadcast(own)
+            if not folder.is_dir():
+                raise InputError(f"This rank cannot see {folder}. Put --out on a file system that all nodes share.")
+            yield folder
+            self.gather(None)
+        self.gather(None)
+
+
+_joined: list[Ranks] = []
+
+
+@cache
+def launched_ranks() -> Ranks:
+    """The ranks that mpiexec or srun started. MPI is loaded only if there are several."""
+    started = next((int(os.environ[name]) for name in _SIZE_VARIABLES if os.environ.get(name, "").isdigit()), 1)
+    if started == 1:
+        return Ranks()
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        raise BackendError(
+            f"{started} ranks were started, but mpi4py cannot be loaded ({error}). "
+            "Load your MPI library, and install the extra: pip install 'photonbench[mpi]'."
+        ) from error
+    world = MPI.COMM_WORLD
+    if world.size != started:
+        raise BackendError(
+            f"{started} ranks were started, but MPI joined {world.size}. Start them with the mpiexec of the library "
+            "that mpi4py loads, or give srun its --mpi option."
+        )
+    node = world.Split_type(MPI.COMM_TYPE_SHARED)
+    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
+    neighbours = sum(bool(cores & others) for others in node.allgather(cores))
+    _joined.append(Ranks(world.rank, world.size, node.rank, neighbours, world))
+    return _joined[0]
+
+
+def joined_ranks() -> Ranks:
+    """What `launched_ranks` gave, or one process if nothing has called it."""
+    return _joined[0] if _joined else Ranks()

@@ -1,0 +1,135 @@
+"""The Python entry to a run."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, Self
+
+from photonbench.backends.base import Precision
+from photonbench.results.result import Result
+from photonbench.results.tallies import TimeBins
+from photonbench.scene.scene import Scene
+from photonbench.simulation.arguments import SceneLike, checked_job, checked_settings, scene_of
+from photonbench.simulation.engine import Engine
+from photonbench.simulation.runs import run_in_memory, run_to_folder
+
+
+class Simulation:
+    """A scene on a backend, ready for many calls. Use it in a `with` block, or `close` it.
+
+    `scene` is a Scene, a bundled scene's name, a GDML file or a study file. "auto" is the fastest backend at hand.
+    """
+
+    def __init__(
+        self,
+        scene: SceneLike,
+        backend: str = "auto",
+        *,
+        precision: Precision = "double",
+        deterministic: bool = False,
+        seed: int = 0,
+        max_steps: int = 1000,
+        threads: int | None = None,
+        batch: int | None = None,
+    ) -> None:
+        self._engine = Engine(scene_of(scene), backend, checked_settings(precision, deterministic, threads))
+        self._seed, self._max_steps, self._batch = seed, max_steps, batch
+        self._next_id = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def scene(self) -> Scene:
+        return self._engine.scene
+
+    @property
+    def backend(self) -> str:
+        return self._engine.backend.name
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def update(self, scene: Scene) -> None:
+        """Go on with an edit of the scene. Other values of the same properties compile nothing."""
+        self._engine.update(scene)
+
+    def propagate(
+        self,
+        source: Any = None,
+        *,
+        count: float | None = None,
+        first_id: int | None = None,
+        save: str | Iterable[str] = ("hit",),
+        time_bins: tuple[float, float, int] | None = None,
+        record_points: int = 32,
+        out: str | os.PathLike[str] | None = None,
+        overwrite: bool = False,
+    ) -> Result:
+        """Fly the photons of `source`, by default the scene's own. Their ids go on from the last call's.
+
+        `save` names the arrays to keep; hits are counted for each sensor even with none. `time_bins` is the start,
+        the stop and the number of bins of a histogram for each sensor. With `out` the arrays stream to that folder.
+        """
+        job = checked_job(
+            self.scene,
+            source,
+            count=count,
+            seed=self._seed,
+            first_id=self._next_id if first_id is None else first_id,
+            max_steps=self._max_steps,
+            batch=self._batch,
+            save=save,
+            record_points=record_points,
+        )
+        bins = None if time_bins is None else TimeBins(*time_bins)
+        if out is None:
+            result = run_in_memory(self._engine, job, bins)
+        else:
+            result = run_to_folder(self._engine, job, bins, out, overwrite)
+        self._next_id = job.first_id + max(job.rows.stop, 1)  # a dark event has drawn numbers under its id too
+        return result
+
+
+def propagate(
+    scene: SceneLike,
+    source: Any = None,
+    *,
+    count: float | None = None,
+    backend: str = "auto",
+    precision: Precision = "double",
+    deterministic: bool = False,
+    seed: int = 0,
+    first_id: int = 0,
+    max_steps: int = 1000,
+    threads: int | None = None,
+    batch: int | None = None,
+    save: str | Iterable[str] = ("hit",),
+    time_bins: tuple[float, float, int] | None = None,
+    record_points: int = 32,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> Result:
+    """One call of a new `Simulation`."""
+    with Simulation(
+        scene,
+        backend,
+        precision=precision,
+        deterministic=deterministic,
+        seed=seed,
+        max_steps=max_steps,
+        threads=threads,
+        batch=batch,
+    ) as simulation:
+        return simulation.propagate(
+            source,
+            count=count,
+            first_id=first_id,
+            save=save,
+            time_bins=time_bins,
+            record_points=record_points,
+            out=out,
+            overwrite=overwrite,
+        )
