@@ -1,0 +1,226 @@
+"""Geant4's hierarchy: within a volume only its own solid and its daughters count.
+
+A path is a row of placements from the world down, padded with -1; outside the world it is all -1.
+Points, directions and paths are rows here, as everywhere in the package. Within, they are columns.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from photonbench.arrays import Bools, Floats, Ints
+from photonbench.geometry.layout import Layout
+from photonbench.geometry.navigation.frames import Frames
+from photonbench.geometry.navigation.rays import NO_FACE, TOLERANCE, Rays
+from photonbench.geometry.navigation.solids import RAYS_AT_ONCE, Probe, point_rays
+from photonbench.geometry.navigation.trees import Forest
+from photonbench.geometry.navigation.vectors import dot, groups, put_columns
+
+NOWHERE = -1
+_ROUNDING = 4e-15  # of a coordinate after a flight and a few changes of frame, relative to the world's size
+
+
+@dataclass(frozen=True, eq=False)
+class Boundaries:
+    """For the rays that meet one within their reach. Without a reach, a ray that meets none is lost."""
+
+    rays: Ints  # which they are, ascending
+    distances: Floats  # 0 only in a corner, where the next face is met at once
+    normals: Floats  # (M, 3): of unit length, in the world's frame, pointing into the volume beyond
+    beyond: Ints  # (M, depth): paths
+
+
+def last_placements(paths: Ints) -> Ints:
+    """-1 outside the world. Mothers are numbered before their daughters, so the last is the greatest."""
+    return paths.max(axis=1)
+
+
+class Navigator:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.depth = _depth_of(layout)
+        self.tolerance = max(TOLERANCE, _ROUNDING * float(np.abs(layout.shapes[0].bounds).max()))
+        self._frames = Frames(layout)
+        numbers = {shape: number for number, shape in enumerate(dict.fromkeys(layout.shapes))}
+        self._shapes = list(numbers)
+        self._shape_of = np.array([numbers[shape] for shape in layout.shapes])[layout.volume_of]  # by placement
+        self._probes: dict[int, Probe] = {}
+        self._daughter_counts = np.diff(layout.first_daughter)
+
+    def locate(self, points: Floats, directions: Floats | None = None) -> Ints:
+        """The paths of points (N, 3) in the world. One on a boundary is in the volume that it heads into."""
+        paths = np.full((self.depth, len(points)), NOWHERE, np.int32)
+        for chunk in _chunks(len(points)):
+            rays = point_rays(points[chunk], None if directions is None else directions[chunk], self.tolerance)
+            inside = np.flatnonzero(self._holds(np.zeros(len(rays), np.intp), rays))
+            paths[0, chunk][inside] = 0
+            self._descend(paths[:, chunk], inside, rays.only(inside), np.full(len(inside), NOWHERE))
+        return paths.T
+
+    def in_volume(self, volume: int, points: Floats) -> Bools:
+        """Whether points (N, 3) in a volume's own frame are in its solid, and in none of its daughters."""
+        inside = self.probe(volume).contains(points)
+        candidates = np.flatnonzero(inside)
+        inside[candidates[self.daughters_holding(volume, points[candidates])[0]]] = False
+        return inside
+
+    def daughters_holding(self, volume: int, points: Floats) -> tuple[Ints, Ints]:
+        """Every pair of a point (N, 3) in a volume's frame and a daughter whose solid holds it: rows, and placements."""
+        pairs = [np.empty((2, 0), np.intp)]
+        for chunk in _chunks(len(points)):
+            rays = point_rays(points[chunk], None, self.tolerance)
+            for which, daughters in self._daughters_near(np.full(len(rays), volume), rays):
+                held = self._holds(daughters, self._frames.into(daughters, rays.take(which)))
+                pairs.append(np.array([which[held] + chunk.start, daughters[held]]))
+        rows, placements = np.concatenate(pairs, axis=1)
+        return rows, placements
+
+    def probe(self, volume: int) -> Probe:
+        """A volume's solid, daughters and all."""
+        return self._probe(int(self._shape_of[self._a_placement_of[volume]]))
+
+    def next_boundaries(self, paths: Ints, points: Floats, directions: Floats, reach: ArrayLike = np.inf) -> Boundaries:
+        """Where rays (N, 3) with unit directions leave the volumes that they are in, which are not outside the world.
+
+        To go on, move a point by its distance and take the path beyond, or keep the old one after a reflection.
+        """
+        reaches = np.broadcast_to(np.asarray(reach, float), len(points))
+        found = []
+        for chunk in _chunks(max(len(points), 1)):
+            rays = replace(point_rays(points[chunk], directions[chunk], self.tolerance), reach=reaches[chunk])
+            which, *rest = self._next_boundaries(np.ascontiguousarray(paths[chunk].T), rays)
+            found.append((which + chunk.start, *rest))
+        which, distances, normals, beyond = (np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))
+        return Boundaries(which, distances, normals.T, beyond.T)
+
+    def _next_boundaries(self, paths: Ints, rays: Rays) -> tuple[Ints, Floats, Floats, Ints]:
+        here = paths.max(axis=0).astype(np.intp)
+        distances, faces, entered = self._nearest_crossings(here, self._frames.along(paths, rays))
+        which = np.flatnonzero((distances <= rays.reach) & np.isfinite(distances))
+        distances, faces, entered, here = distances[which], faces[which], entered[which], here[which]
+        paths, rays = paths.take(which, axis=1), rays.only(which).advanced(distances)
+
+        entering = np.flatnonzero(entered != NOWHERE)
+        paths[_levels(paths)[entering], entering] = here[entering] = entered[entering]
+        local = self._frames.along(paths, rays)
+        normals = self._frames.out_of(paths, self._normals(here, faces, local))
+        normals *= np.copysign(1.0, dot(normals, rays.directions))
+
+        self._descend(paths, entering, local.only(entering), np.full(len(entering), NOWHERE))
+        self._climb_and_descend(paths, np.flatnonzero(entered == NOWHERE), rays)
+        return which, distances, normals, paths
+
+    def _nearest_crossings(self, here: Ints, rays: Rays) -> tuple[Floats, Ints, Ints]:
+        """Distances, faces, and the daughters entered, if any. The way out wins a tie, and else the first daughter."""
+        distances, faces = self._crossings(here, rays, entering=False)
+        entered = np.full(len(rays), NOWHERE)
+        rays = replace(rays, reach=np.minimum(rays.reach, distances - rays.tolerance))
+        for which, daughters in self._daughters_near(self.layout.volume_of[here], rays):
+            distance, face = self._crossings(daughters, self._frames.into(daughters, rays.take(which)), entering=True)
+            np.minimum.at(rays.reach, which, distance)
+            best = np.flatnonzero((distance == rays.reach[which]) & np.isfinite(distance))
+            which, daughters, distance = which[best], daughters[best], distance[best]
+            entered[which[distance < distances[which]]] = len(self._shape_of)
+            np.minimum.at(entered, which, daughters)
+            first = daughters == entered[which]
+            distances[which], faces[which[first]] = distance, face[best[first]]
+        return distances, faces, entered
+
+    def _climb_and_descend(self, paths: Ints, which: Ints, world_rays: Rays) -> None:
+        """Take paths out of their last volume, and on out of each mother that their rays leave as well."""
+        while len(which):
+            climbing = paths.take(which, axis=1)
+            left, levels = climbing.max(axis=0), _levels(climbing) - 1
+            paths[levels, which] = climbing[levels, np.arange(len(which))] = NOWHERE
+            if not levels.all():
+                in_world = np.flatnonzero(levels)
+                which, climbing, left = which[in_world], climbing[:, in_world], left[in_world]
+            rays = self._frames.along(climbing, world_rays.only(which))
+            held = self._holds(climbing.max(axis=0).astype(np.intp), rays)
+            stays = np.flatnonzero(held)
+            self._descend(paths, which[stays], rays.only(stays), left[stays])
+            which = which[~held]
+
+    def _descend(self, paths: Ints, which: Ints, rays: Rays, barred: Ints) -> None:
+        """Extend paths into the daughters that hold their rays, except one just left. Of several, the last counts."""
+        while len(which):
+            known = paths.take(which, axis=1)
+            rays = replace(rays, reach=np.zeros(len(which)))
+            inner = np.full(len(which), NOWHERE)
+            for near, daughters in self._daughters_near(self.layout.volume_of[known.max(axis=0)], rays):
+                allowed = np.flatnonzero(daughters != barred[near])
+                near, daughters = near[allowed], daughters[allowed]
+                held = self._holds(daughters, self._frames.into(daughters, rays.take(near)))
+                np.maximum.at(inner, near[held], daughters[held])
+            deeper = np.flatnonzero(inner != NOWHERE)
+            if not len(deeper):
+                return
+            which, inner, barred = which[deeper], inner[deeper], barred[deeper]
+            paths[_levels(known)[deeper], which] = inner
+            rays = self._frames.into(inner, rays.only(deeper))
+
+    def _daughters_near(self, volumes: Ints, rays: Rays) -> Iterator[tuple[Ints, Ints]]:
+        """Pairs of a ray and a daughter of its volume that it may meet."""
+        counts = self._daughter_counts[volumes]
+        if len(single := np.flatnonzero(counts == 1)):
+            yield single, self.layout.first_daughter[volumes[single]]
+        if len(several := np.flatnonzero(counts > 1)):
+            forest, roots, placements = self._trees
+            for which, items in forest.pairs(rays, several, roots[volumes[several]]):
+                yield which, placements[items]
+
+    def _holds(self, placements: Ints, rays: Rays) -> Bools:
+        held = np.zeros(len(rays), bool)
+        for shape, which in groups(self._shape_of[placements]):
+            held[which] = self._probe(shape).holds(rays.only(which))
+        return held
+
+    def _crossings(self, placements: Ints, rays: Rays, *, entering: bool) -> tuple[Floats, Ints]:
+        distances, faces = np.empty(len(rays)), np.full(len(rays), NO_FACE)
+        for shape, which in groups(self._shape_of[placements]):
+            distances[which], faces[which] = self._probe(shape).crossing(rays.only(which), entering=entering)
+        return distances, faces
+
+    def _normals(self, placements: Ints, faces: Ints, rays: Rays) -> Floats:
+        normals = np.empty((3, len(rays)))
+        for shape, which in groups(self._shape_of[placements]):
+            put_columns(normals, which, self._probe(shape).faces.normals(faces[which], rays.points.take(which, axis=1)))
+        undefined = np.flatnonzero(~normals.any(axis=0))  # A ray that meets an apex meets it head on.
+        normals[:, undefined] = rays.directions[:, undefined]
+        return normals
+
+    def _probe(self, shape: int) -> Probe:
+        if shape not in self._probes:
+            self._probes[shape] = Probe(self._shapes[shape])
+        return self._probes[shape]
+
+    @cached_property
+    def _a_placement_of(self) -> Ints:
+        return np.unique(self.layout.volume_of, return_index=True)[1]
+
+    @cached_property
+    def _trees(self) -> tuple[Forest, Ints, Ints]:
+        """A tree for each volume with several daughters; its root, by volume; and the placements, by item."""
+        layout, has_tree = self.layout, self._daughter_counts > 1
+        first = layout.first_daughter
+        forest = Forest([layout.bounds[first[volume] : first[volume + 1]] for volume in np.flatnonzero(has_tree)])
+        return forest, forest.roots[np.cumsum(has_tree) - 1], 1 + np.flatnonzero(has_tree[layout.mother_of[1:]])
+
+
+def _chunks(count: int) -> Iterator[slice]:
+    return (slice(start, start + RAYS_AT_ONCE) for start in range(0, count, RAYS_AT_ONCE))
+
+
+def _levels(paths: Ints) -> Ints:
+    return (paths != NOWHERE).sum(axis=0)
+
+
+def _depth_of(layout: Layout) -> int:
+    depths = np.ones(len(layout.volumes), np.intp)
+    for volume in np.flatnonzero(np.diff(layout.first_daughter))[::-1]:
+        daughters = slice(layout.first_daughter[volume], layout.first_daughter[volume + 1])
+        depths[volume] += depths[layout.volume_of[daughters]].max()
+    return int(depths[0])
