@@ -48,6 +48,10 @@ class Findings:
             self.broken.setdefault(element, fault.with_traceback(None))
             return fault
 
+    def leave_out(self, element: Element) -> None:
+        """Keep a harmless entry from Geant4."""
+        self.broken.setdefault(element, Fault(element))
+
     def doubt(self, topic: str, case: object) -> None:
         """Note one case of something that deserves a warning."""
         self._doubts.setdefault(topic, {})[str(case)] = None

@@ -5,8 +5,9 @@ from photonbench.gdml.document import Element
 from photonbench.gdml.faults import Fault, Named, read_all
 from photonbench.gdml.nist import NIST_MATERIALS, nist_material
 from photonbench.gdml.scope import Scope
+from photonbench.scene.catalogue import PROPERTIES
 from photonbench.scene.optics import Material, Properties, Surface, Table
-from photonbench.scene.properties import CHOICES, FLIGHT_CONSTANTS, FLIGHT_TABLES, choice, table_of, with_property
+from photonbench.scene.properties import CHOICES, choice, table_of, with_property
 from photonbench.scene.units import TEMPERATURES
 
 _ROOM_TEMPERATURE = 293.15
@@ -63,7 +64,7 @@ def _properties(owner: Element, scope: Scope) -> Properties:
         matrix = scope.findings.attempt(element, lambda _: scope.matrices.get(element.attributes["ref"], element))
         if not isinstance(matrix, Fault):
             return name, float(matrix[0, 0]) if matrix.shape[1] == 1 else table_of(matrix[:, 0], matrix[:, 1])
-        if name in FLIGHT_TABLES or name in FLIGHT_CONSTANTS:
+        if name in PROPERTIES and PROPERTIES[name].in_flight:
             raise matrix
         scope.findings.doubt("Left out for a broken matrix; photons can fly without it", element)
         return name, None

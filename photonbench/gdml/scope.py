@@ -200,7 +200,7 @@ class Scope:
             whose = "a unit or a built-in constant" if name in BUILT_IN else "taken"
             fault = Fault(element, f"the name {name!r} is {whose}, and Geant4 refuses a second value. Rename it.")
             if value == self._values.get(name):
-                self.findings.broken.setdefault(element, Fault(element))
+                self.findings.leave_out(element)
                 return
             value = self.findings.broken.setdefault(element, fault)
         if isinstance(value, Fault):

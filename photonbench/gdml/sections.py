@@ -128,7 +128,10 @@ class Module:
             self._each(element, scope.define)
         elif element.tag == "material":
             material = scope.findings.attempt(element, lambda _: read_material(element, scope, materials))
-            materials.add(stripped(scope.name(element)), material, element)
+            name = stripped(scope.name(element))
+            if name in materials.entries:
+                scope.findings.leave_out(element)  # it may hide behind a NIST material that only chemistry asked for
+            materials.add(name, material, element)
         elif element.tag not in ("element", "isotope"):
             self._skip(element)
 
