@@ -1,0 +1,99 @@
+"""The last touches to a solid's logic, all for speed: boxes where they pay, and no face that decides nothing."""
+
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+
+from photonbench.arrays import Floats
+from photonbench.geometry.bvh import EMPTY, build_bvh
+from photonbench.geometry.lowering.faces import TOLERANCE, all_of, any_of, cell, outside
+from photonbench.geometry.shapes import AllOf, AnyOf, Bounded, Cell, Logic, Mesh, Not, Quadric, Slab, Torus
+
+_FEW_LEAVES = 6  # up to here, testing every leaf is faster than testing boxes first
+_FEW_FACES = 4  # as cheap as a box
+_MARGIN = 1e-6 * np.array([[-1.0], [1.0]])  # mm, so that a face never lies in its own box's wall
+
+Face = Slab | Quadric
+
+
+def arranged(logic: Logic) -> Logic:
+    return _arranged(logic, (), boxed=leaf_count(logic) > _FEW_LEAVES)
+
+
+def leaf_count(logic: Logic) -> int:
+    match logic:
+        case AllOf(parts) | AnyOf(parts):
+            return sum(map(leaf_count, parts))
+        case Not(part) | Bounded(_, part):
+            return leaf_count(part)
+    return 1
+
+
+def _arranged(logic: Logic, known: Sequence[Face], *, boxed: bool) -> Logic:
+    """The same logic wherever the `known` faces hold."""
+    match logic:
+        case Cell(faces):
+            return cell(*(rest for face in faces for rest in _undecided(face, known))) if known else logic
+        case Not(part):
+            return outside(_arranged(part, known, boxed=boxed))
+        case Bounded(_, part):
+            return _arranged(part, known, boxed=boxed)
+        case AnyOf(parts):
+            return _either(parts, known, boxed=boxed)
+        case AllOf(parts):
+            # Without their boxes, convex parts join the cell.
+            parts = _parts(all_of(part.part if isinstance(part, Bounded) else part for part in parts))
+            inner = (*known, *parts[0].faces) if parts and isinstance(parts[0], Cell) else known
+            kept = [
+                _arranged(p, known if isinstance(p, Cell) else inner, boxed=boxed) for p in parts if type(p) is not Not
+            ]
+            holes = _either([part.part for part in parts if isinstance(part, Not)], inner, boxed=boxed)
+            return all_of([*kept, outside(holes)])
+    return logic
+
+
+def _parts(logic: Logic) -> tuple[Logic, ...]:
+    return logic.parts if isinstance(logic, AllOf) else (logic,)
+
+
+def _either(parts: Sequence[Logic], known: Sequence[Face], *, boxed: bool) -> Logic:
+    """A union. A part that keeps its box keeps all its faces, since it must lie within that box."""
+    with_box = [part for part in parts if isinstance(part, Bounded)] if boxed else []
+    if len(with_box) <= _FEW_LEAVES // 2:
+        with_box = [part for part in with_box if not _is_cheap(part.part)]
+    chosen = set(with_box)
+    loose = [_arranged(part, known, boxed=boxed) for part in parts if part not in chosen]
+    if not with_box:
+        return any_of(loose)
+    items = [_arranged(part.part, (), boxed=True) for part in with_box]
+    return any_of([*loose, _tree(np.array([part.bounds for part in with_box]) + _MARGIN, items)])
+
+
+def _tree(boxes: Floats, items: Sequence[Logic]) -> Logic:
+    tree = build_bvh(boxes)
+    children = tree.children.tolist()
+
+    def branch(node: int) -> Logic:
+        below = [(box, child) for box, child in zip(tree.bounds[node], children[node], strict=True) if child != EMPTY]
+        return any_of(Bounded(box, branch(child) if child >= 0 else items[~child]) for box, child in below)
+
+    return branch(0)
+
+
+def _is_cheap(logic: Logic) -> bool:
+    return len(logic.faces) <= _FEW_FACES if isinstance(logic, Cell) else not isinstance(logic, AllOf | Torus | Mesh)
+
+
+def _undecided(face: Face, known: Sequence[Face]) -> list[Face]:
+    """What the known faces leave open of this one."""
+    if isinstance(face, Quadric):
+        return [] if face in known else [face]
+    low, high, normal = face.low, face.high, face.normal.tobytes()
+    for other in known:
+        if isinstance(other, Slab) and other.normal.tobytes() == normal:
+            if other.low >= face.high or other.high <= face.low:
+                return [Slab(face.normal, 0, 0)]
+            low = -inf if low <= other.low + TOLERANCE else low
+            high = inf if high >= other.high - TOLERANCE else high
+    return [Slab(face.normal, low, high)]

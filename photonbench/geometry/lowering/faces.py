@@ -1,0 +1,145 @@
+"""The faces that solids are made of, and logic over them that stays flat and small."""
+
+from collections.abc import Iterable, Sequence
+from math import inf, pi, sqrt
+
+import numpy as np
+
+from photonbench.arrays import Floats
+from photonbench.elementary import cos, sin
+from photonbench.geometry.shapes import AllOf, AnyOf, Bounded, Cell, Logic, Not, Quadric, Slab
+
+TOLERANCE = 1e-9  # mm: Geant4's, within which two faces are one
+ANGLE_TOLERANCE = 0.5e-9  # rad: half of Geant4's
+NOTHING = AnyOf(())
+EVERYTHING = AllOf(())
+
+Vector = Sequence[float] | Floats
+PhiRange = tuple[float, float] | None  # start and width, or the full turn
+
+_X, _Y, _Z = np.eye(3)
+
+
+def slab(normal: Vector, low: float, high: float) -> Slab:
+    """low < normal . x < high, for a normal of any length and sign."""
+    x, y, z = map(float, normal)
+    length = sqrt(x * x + y * y + z * z)
+    if max(x, y, z, key=abs) < 0:
+        length, low, high = -length, high, low
+    return Slab(np.array([x / length + 0.0, y / length + 0.0, z / length + 0.0]), low / length, high / length)
+
+
+def between(low: float, high: float) -> Slab:
+    """low < z < high."""
+    return Slab(_Z, low, high)
+
+
+def behind(normal: Vector, point: Vector) -> Slab:
+    """The half-space that this outward normal leaves."""
+    return slab(normal, -inf, float(normal[0] * point[0] + normal[1] * point[1] + normal[2] * point[2]))
+
+
+def box_cell(x: float, y: float, z: float) -> Cell:
+    """Of half lengths."""
+    return Cell((Slab(_X, -x, x), Slab(_Y, -y, y), Slab(_Z, -z, z)))
+
+
+def upright(diagonal: Vector, constant: float, *, z: float = 0.0, rise: float = 0.0, opens: float = 0.0) -> Quadric:
+    """diagonal . y² + 2 rise y_z + constant < 0 around (0, 0, z). A cone `opens` towards the sign of that number."""
+    nappe = _Z * np.sign(opens) + 0.0 if opens else None
+    return Quadric(_Z * z + 0.0, np.diag(np.array(diagonal, float)), _Z * rise + 0.0, constant, nappe)
+
+
+def cylinder(radius: float) -> Quadric:
+    return upright((1, 1, 0), -radius * radius)
+
+
+def ball(radius: float) -> Quadric:
+    return upright((1, 1, 1), -radius * radius)
+
+
+def cone_through(r1: float, z1: float, r2: float, z2: float) -> Quadric:
+    if abs(r2 - r1) < TOLERANCE:
+        return cylinder(r1)
+    slope, radius = (r2 - r1) / (z2 - z1), (r1 + r2) / 2
+    return upright((1, 1, -slope * slope), -radius * radius, z=(z1 + z2) / 2, rise=-slope * radius, opens=slope)
+
+
+def wedge(phi: PhiRange) -> Logic:
+    if phi is None:
+        return EVERYTHING
+    start, end = phi[0], phi[0] + phi[1]
+    sides = [cell(slab((sin(start), -cos(start), 0), -inf, 0)), cell(slab((-sin(end), cos(end), 0), -inf, 0))]
+    if abs(phi[1] - pi) < ANGLE_TOLERANCE:
+        return sides[0]
+    return all_of(sides) if phi[1] < pi else outside(all_of(map(outside, sides)))
+
+
+def cell(*faces: Slab | Quadric) -> Logic:
+    """The intersection of faces. Parallel planes share a slab, and a face that is repeated counts once."""
+    slabs: dict[bytes, Slab] = {}
+    quadrics: dict[Quadric, None] = {}
+    for face in faces:
+        if isinstance(face, Quadric):
+            quadrics[face] = None
+            continue
+        if (other := slabs.get(key := face.normal.tobytes())) is not None:
+            face = Slab(face.normal, max(face.low, other.low), min(face.high, other.high))
+        if face.low >= face.high:
+            return NOTHING
+        slabs[key] = face
+    kept = (*(face for face in slabs.values() if face.low > -inf or face.high < inf), *quadrics)
+    return Cell(kept) if kept else EVERYTHING
+
+
+def outside(logic: Logic) -> Logic:
+    match logic:
+        case Not(part):
+            return part
+        case AnyOf(()):
+            return EVERYTHING
+        case AllOf(()):
+            return NOTHING
+        case Cell((Slab(normal, low, high),)) if low == -inf or high == inf:
+            return Cell((Slab(normal, high, inf) if low == -inf else Slab(normal, -inf, low),))
+    return Not(logic)
+
+
+def all_of(parts: Iterable[Logic]) -> Logic:
+    """All convex parts become one cell, which comes first; holes come last."""
+    faces: list[Slab | Quadric] = []
+    kept: list[Logic] = []
+    holes: list[Logic] = []
+    for part in (inner for part in parts for inner in (part.parts if isinstance(part, AllOf) else (part,))):
+        match part:
+            case AnyOf(()):
+                return NOTHING
+            case Cell():
+                faces += part.faces
+            case Not(AnyOf(united)):
+                holes += map(Not, united)
+            case Not():
+                holes.append(part)
+            case _:
+                kept.append(part)
+    convex = cell(*faces)
+    if convex is NOTHING:
+        return NOTHING
+    merged = (*([] if convex is EVERYTHING else [convex]), *kept, *holes)
+    return merged[0] if len(merged) == 1 else AllOf(merged) if merged else EVERYTHING
+
+
+def any_of(parts: Iterable[Logic]) -> Logic:
+    merged = tuple(inner for part in parts for inner in (part.parts if isinstance(part, AnyOf) else (part,)))
+    if EVERYTHING in merged:
+        return EVERYTHING
+    return merged[0] if len(merged) == 1 else AnyOf(merged) if merged else NOTHING
+
+
+def within(box: Floats, logic: Logic) -> Logic:
+    """Notes a box around `logic`. The parts of a union have their own; `arrange` decides which boxes stay."""
+    return logic if isinstance(logic, AnyOf | Bounded) else Bounded(box, logic)
+
+
+def without(logic: Logic, hole: Logic) -> Logic:
+    return all_of([logic, outside(hole)])
