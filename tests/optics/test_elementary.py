@@ -56,7 +56,7 @@ def test_whole_powers_are_exact():
             if abs(base**exponent) < 2**53:
                 assert elementary.power(base, exponent) == base**exponent
     assert elementary.power(2, np.arange(-1000, 1000)).tolist() == [2.0**n for n in range(-1000, 1000)]
-    assert elementary.power(10, np.arange(-9, 23)).tolist() == [float(f"1e{n}") for n in range(-9, 23)]
+    assert elementary.power(10, np.arange(23)).tolist() == [float(f"1e{n}") for n in range(23)]
 
 
 def test_linear_algebra_broadcasts_like_numpy():

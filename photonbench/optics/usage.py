@@ -1,0 +1,14 @@
+"""Which surfaces a scene uses."""
+
+from photonbench.geometry.layout import layout_of
+from photonbench.scene.optics import Surface
+from photonbench.scene.scene import Scene
+
+
+def surfaces_in_use(scene: Scene) -> list[Surface]:
+    """Those on a placed volume or between two placements, in the file's order. Only they are checked and tabulated."""
+    layout = layout_of(scene.world)
+    keys = {placement.key for placement in layout.placements} if scene.borders else set()
+    names = {scene.skins.get(volume.name) for volume in layout.volumes}
+    names |= {name for pair, name in scene.borders.items() if keys.issuperset(pair)}
+    return [surface for name, surface in scene.surfaces.items() if name in names]
