@@ -83,3 +83,8 @@ class Surface:
     type: str = "dielectric_dielectric"  # one of SURFACE_TYPES
     value: float = 1.0  # polish for glisur; sigma-alpha in rad for every other model
     properties: Properties = field(default_factory=Properties)
+
+    @property
+    def can_detect(self) -> bool:
+        efficiency = self.properties.tables.get("EFFICIENCY")
+        return efficiency is not None and bool((efficiency.values > 0).any())

@@ -2,9 +2,14 @@
 
 import re
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+import numpy as np
 
 from photonbench.arrays import Floats
 from photonbench.scene.solids import Solid
+
+MIRRORED = "_refl"  # what Geant4 appends to the name of a volume that it mirrors
 
 _POINTER_SUFFIX = re.compile(r"0x[0-9a-fA-F]+")
 
@@ -44,17 +49,29 @@ def plain_name(name: str) -> str:
     return _POINTER_SUFFIX.sub("", name)
 
 
+def matches(name: str, glob: str) -> bool:
+    """With or without the address. The mirror image of a volume answers to the original's name too."""
+    spellings = {name, name.removesuffix(MIRRORED)}
+    return any(each == glob or fnmatchcase(each, glob) for each in spellings | set(map(plain_name, spellings)))
+
+
 def volumes_in(world: Volume) -> list[Volume]:
     """Each volume in the world once, daughters before their mothers."""
     ordered: dict[Volume, None] = {}
     unfinished = [(world, iter(world.daughters))]
     while unfinished:
-        volume, daughters = unfinished[-1]
+        daughters = unfinished[-1][1]
         if new := next((daughter.volume for daughter in daughters if daughter.volume not in ordered), None):
             unfinished.append((new, iter(new.daughters)))
         else:
             ordered[unfinished.pop()[0]] = None
     return list(ordered)
+
+
+def placements_in(world: Volume) -> list[Placement]:
+    """The world's own, and the daughters of each volume once."""
+    own = Placement(world_key(world), world_key(world), world, np.eye(3), np.zeros(3))
+    return [own, *(daughter for volume in volumes_in(world) for daughter in volume.daughters)]
 
 
 def world_key(world: Volume) -> str:

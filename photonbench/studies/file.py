@@ -1,0 +1,65 @@
+"""Study files: a geometry, edits to its optics and a source, in TOML."""
+
+import tomllib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from photonbench.errors import InputError, suggestion
+from photonbench.scene.edits import naming
+from photonbench.scene.scene import Scene, SourceTable
+from photonbench.studies.editing import edit
+
+FORMAT = 1
+MAX_BYTES = 64 << 20
+
+_BASES = ("gdml", "scene")
+_EDITS = ("materials", "surfaces", "sensors", "detection")
+_KEYS = ("format", *_BASES, *_EDITS, "source")
+
+
+@dataclass(frozen=True)
+class Study:
+    path: Path
+    base: str  # what it starts from: a file, from the study's folder, or a bundled scene
+    keys: dict[str, Any]
+
+    def applied_to(self, scene: Scene) -> Scene:
+        with naming(str(self.path)):
+            scene = edit(scene, **{key: self.keys[key] for key in _EDITS if key in self.keys})
+        source = SourceTable(self.keys["source"], self.path.absolute()) if "source" in self.keys else scene.source
+        return replace(scene, name=self.path.stem, source=source)
+
+
+def read_study(path: Path) -> Study:
+    with naming(str(path)):
+        written = _read_toml(path)
+        keys = {key.lower(): value for key, value in written.items()}
+        if len(keys) < len(written):
+            raise InputError("a key is given twice, in two spellings. Keep one.")
+        if (version := keys.get("format", FORMAT)) != FORMAT:
+            raise InputError(f"it has format = {version!r}, and this photonbench reads format = {FORMAT}.")
+        bases = [keys[key] for key in _BASES if key in keys]
+        if len(bases) != 1 or not isinstance(bases[0], str):
+            raise InputError(
+                'a study needs either gdml = "FILE" or scene = "NAME", above its first [table]. '
+                "A file that holds only a source goes after --source."
+            )
+        for key in (key for key in keys if key not in _KEYS):
+            raise InputError(f"`{key}` is not a key of a study.{suggestion(key, _KEYS)} They are {', '.join(_KEYS)}.")
+        if not isinstance(keys.get("source", {}), dict):
+            raise InputError("`source` must be a table, under the heading [source].")
+    return Study(path, bases[0], keys)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"a study file may have {MAX_BYTES >> 20} MiB. Is it one?")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8, as TOML must be. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"bad TOML: {error}.") from None
