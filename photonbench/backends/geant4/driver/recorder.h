@@ -1,0 +1,181 @@
+// Follows each track: moves its stream on, applies sensor rules and limits, and notes what the batch keeps.
+#pragma once
+
+#include <algorithm>
+
+#include "G4UserEventAction.hh"
+#include "G4UserSteppingAction.hh"
+#include "G4UserTrackingAction.hh"
+#include "G4VUserTrackInformation.hh"
+#include "batch.h"
+#include "detector.h"
+#include "exceptions.h"
+#include "source.h"
+#include "steps.h"
+#include "stream.h"
+
+struct Lineage {
+  size_t row;
+  bool owns_row;  // false for a further photon of WLS, and for all that come of it
+  uint32_t flags_met;
+  uint64_t cascade;  // the product of the numbers emitted along the ancestry
+};
+
+// What a photon that WLS emits takes over.
+struct Inheritance : G4VUserTrackInformation {
+  Inheritance(const Lineage& its_lineage, const Stream& its_stream) : lineage(its_lineage), stream(its_stream) {}
+  Lineage lineage;
+  Stream stream;
+};
+
+class Recorder : public G4UserEventAction, public G4UserTrackingAction, public G4UserSteppingAction {
+ public:
+  Recorder(const Detector& detector, Batch& batch) : detector_(detector), batch_(batch) {}
+
+  void PreUserTrackingAction(const G4Track* track) override {
+    idle_steps_ = 0;
+    if (const auto* inheritance = static_cast<const Inheritance*>(track->GetUserInformation())) {
+      lineage_ = inheritance->lineage;
+      current_stream = inheritance->stream;
+    } else {
+      begin(*track);
+    }
+  }
+
+  void UserSteppingAction(const G4Step* step) override {
+    Ending ending{flag_of(*step)};
+    idle_steps_ = ending.flag == kNoStep ? idle_steps_ + 1 : 0;
+    if (ExceptionHandler::take_gave_up() || idle_steps_ > kMostIdleSteps) ending.flag = kLost;
+    if (ending.flag == kNoStep) return;
+    if (ending.flag != kLost && step->GetPostStepPoint()->GetStepStatus() == fGeomBoundary) meet_sensors(*step, ending);
+    lineage_.flags_met |= ending.flag;
+    ++harvest_.counts[kSteps];
+    note(*step, ending);
+    if (!goes_on(*step, ending.flag)) step->GetTrack()->SetTrackStatus(fKillTrackAndSecondaries);
+    ++current_stream.step;
+    current_stream.draws = 0;
+  }
+
+  void EndOfEventAction(const G4Event*) override { batch_.add(std::exchange(harvest_, {})); }
+
+ private:
+  static constexpr int kMostIdleSteps = 1000;  // of zero length, in a row
+
+  struct Ending {
+    Flag flag;
+    int32_t sensor = -1;
+    bool by_rule = false;
+  };
+
+  void begin(const G4Track& track) {
+    const G4PrimaryParticle& primary = *track.GetDynamicParticle()->GetPrimaryParticle();
+    const size_t row = static_cast<const BirthRow*>(primary.GetUserInformation())->row;
+    const Flag birth = batch_.birth_flag(row);
+    lineage_ = {row, true, birth, 1};
+    current_stream = {batch_.request.seed, batch_.request.first_id + row};
+    if (batch_.notes_points()) batch_.note_point(row, 0, State::of(track).row(current_stream.photon, birth, birth));
+    if (batch_.traces(0)) batch_.note_trace(row, 0, {volume_of(*track.GetTouchable())});
+  }
+
+  void meet_sensors(const G4Step& step, Ending& ending) {
+    if (detector_.has_rules() && enters_rule(step)) {
+      // The rule acts in place of the surface, so what the boundary process did and drew is void.
+      current_stream.draws = 0;
+      const double efficiency = detector_.placement(path_.back()).rule_efficiency;
+      const bool detected = efficiency > 1 || G4UniformRand() < efficiency;
+      ending = {detected ? kDetected : kSurfaceAbsorbed, detected ? detector_.sensor(path_) : -1, true};
+    } else if (ending.flag == kDetected) {
+      detector_.find_path(*surface_of(step).owner->GetTouchable(), path_);
+      ending.sensor = detector_.sensor(path_);
+    }
+  }
+
+  // If so, `path_` ends at the outermost placement with a rule that the step enters.
+  bool enters_rule(const G4Step& step) {
+    detector_.find_path(*step.GetPreStepPoint()->GetTouchable(), path_left_);
+    detector_.find_path(*step.GetPostStepPoint()->GetTouchable(), path_);
+    const auto entered = std::mismatch(path_.begin(), path_.end(), path_left_.begin(), path_left_.end()).first;
+    const auto ruled = std::find_if(entered, path_.end(),
+                                    [&](int32_t number) { return detector_.placement(number).rule_efficiency >= 0; });
+    if (ruled == path_.end()) return false;
+    path_.erase(ruled + 1, path_.end());
+    return true;
+  }
+
+  void note(const G4Step& step, const Ending& ending) {
+    const uint32_t steps = current_stream.step + 1;
+    const bool is_hit = ending.flag == kDetected, is_point = lineage_.owns_row && batch_.notes_points();
+    if (is_hit || is_point) {
+      const Row row =
+          state_after(step, ending).row(current_stream.photon, ending.flag, lineage_.flags_met, ending.sensor);
+      if (is_hit) harvest_.hits.push_back(row);
+      if (is_point) batch_.note_point(lineage_.row, steps, row);
+    }
+    if (lineage_.owns_row && batch_.traces(steps)) batch_.note_trace(lineage_.row, steps, trace_of(step, ending));
+  }
+
+  static State state_after(const G4Step& step, const Ending& ending) {
+    if (ending.flag == kReemitted) return State::of(*step.GetSecondaryInCurrentStep()->front());
+    State state = State::of(*step.GetPostStepPoint());
+    const G4StepPoint& start = *step.GetPreStepPoint();
+    state.energy = start.GetKineticEnergy();
+    if (ending.by_rule) {
+      state.direction = start.GetMomentumDirection();
+      state.polarization = start.GetPolarization();
+    }
+    return state;
+  }
+
+  TracePoint trace_of(const G4Step& step, const Ending& ending) {
+    TracePoint point{volume_of(*step.GetPreStepPoint()->GetTouchable())};
+    if (step.GetPostStepPoint()->GetStepStatus() == fGeomBoundary) {
+      point.beyond = volume_of(*step.GetPostStepPoint()->GetTouchable());
+      if (!ending.by_rule) point.surface = detector_.surface(surface_of(step).property);
+    }
+    point.process = process_of(step);
+    point.draws = int32_t(current_stream.draws);
+    return point;
+  }
+
+  int32_t volume_of(const G4VTouchable& touchable) {
+    detector_.find_path(touchable, path_);
+    return detector_.volume(path_);
+  }
+
+  // Counts the photon's fate if it ends here. Hits are counted by their rows.
+  bool goes_on(const G4Step& step, Flag flag) {
+    if (flag == kDetected) return false;
+    if (flag == kBulkAbsorbed || flag == kSurfaceAbsorbed) return end_as(kAbsorbed);
+    if (flag == kLeftWorld) return end_as(kEscaped);
+    if (flag == kLost) return end_as(kGivenUp);
+    if (current_stream.step + 1 >= batch_.request.max_steps) return end_as(kCut);
+    return flag != kReemitted || hand_on(*step.GetSecondaryInCurrentStep());
+  }
+
+  bool hand_on(const std::vector<const G4Track*>& emitted) {
+    const uint64_t cascade = lineage_.cascade * emitted.size();
+    if (cascade > batch_.request.max_cascade) {
+      ++harvest_.counts[kCascadesCut];
+      return end_as(kCut);
+    }
+    for (uint32_t number = 0; number < emitted.size(); ++number) {
+      const Lineage lineage{lineage_.row, lineage_.owns_row && number == 0, lineage_.flags_met, cascade};
+      const Stream stream{current_stream.emitted_key(number), current_stream.photon, current_stream.step + 1};
+      emitted[number]->SetUserInformation(new Inheritance(lineage, stream));
+    }
+    harvest_.counts[kBranches] += emitted.size() - 1;
+    return true;
+  }
+
+  bool end_as(Count fate) {
+    ++harvest_.counts[fate];
+    return false;
+  }
+
+  const Detector& detector_;
+  Batch& batch_;
+  Harvest harvest_;
+  Lineage lineage_{};
+  int idle_steps_ = 0;
+  Path path_, path_left_;  // kept for their memory
+};

@@ -1,0 +1,95 @@
+"""The user's Geant4: whether it will do, where its data are, and the driver built against it."""
+
+import os
+import platform
+import shlex
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from photonbench.cache import cached_file
+from photonbench.errors import BackendError
+from photonbench.results.machine import compiler_command, geant4_config
+
+VERSION = "11.4"
+_CURE = (
+    f"Install it with `micromamba create -p ~/geant4 -c conda-forge 'geant4={VERSION}.*=noqt*'` and set "
+    "GEANT4_PREFIX=~/geant4, or put the `geant4-config` of your own build on the PATH."
+)
+_DATA_SETS = {"G4ENSDFSTATEDATA": "ENSDFSTATE", "G4REALSURFACEDATA": "RealSurface"}
+_SOURCES = Path(__file__).with_name("driver")
+
+
+def why_missing() -> str | None:
+    script = geant4_config()
+    if script is None:
+        prefix = os.environ.get("GEANT4_PREFIX")
+        place = f"in {prefix}/bin, where GEANT4_PREFIX points" if prefix else "on the PATH"
+        return f"The geant4 backend needs Geant4 {VERSION}, and there is no `geant4-config` {place}. {_CURE}"
+    try:
+        version = _ask(script, "--version")
+    except BackendError as error:
+        return str(error)
+    if not f"{version}.".startswith(f"{VERSION}."):
+        return f"{script} is Geant4 {version}, and photonbench follows the physics of {VERSION}. {_CURE}"
+    if compiler_command() is None:
+        return "The geant4 backend needs a C++ compiler for its driver. Install g++, or name a compiler in CXX."
+    return None
+
+
+def driver_environment() -> dict[str, str]:
+    """This process's variables, and those for the data sets that the user has not named."""
+    found = {variable: _data_set(variable, name) for variable, name in _DATA_SETS.items()}
+    environment = {**os.environ, **{variable: str(folder) for variable, folder in found.items() if folder}}
+    environment.pop("G4FORCENUMBEROFTHREADS", None)  # it would override the number that a timing reports
+    if found["G4ENSDFSTATEDATA"] is None:
+        raise BackendError(
+            f"Geant4's data set ENSDFSTATE is not under {_config('--prefix')}. Install it with "
+            "`geant4-config --install-datasets`, or set G4ENSDFSTATEDATA to its folder."
+        )
+    return environment
+
+
+def driver_program() -> Path:
+    """Built on first use, and again when its source, Geant4 or the compiler changes."""
+    libraries = shlex.split(_config("--libs"))
+    run_paths = [f"-Wl,-rpath,{flag.removeprefix('-L')}" for flag in libraries if flag.startswith("-L")]
+    only_needed = ["-Wl,--as-needed"] if platform.system() == "Linux" else []
+    command = [
+        *(compiler_command() or []),
+        *shlex.split(_config("--cflags")),
+        *("-O2", "-pthread", "main.cc"),
+        *(*run_paths, *only_needed, *libraries, "-lxerces-c"),
+    ]
+
+    def build(program: Path) -> None:
+        done = subprocess.run([*command, "-o", program], cwd=_SOURCES, capture_output=True, errors="replace")
+        if done.returncode:
+            raise BackendError(
+                f"The driver does not build against the Geant4 in {_config('--prefix')}, which needs GDML support "
+                f"and a C++17 compiler that suits it (name one in CXX). The compiler said:\n{done.stderr[-2000:]}"
+            )
+
+    sources = [file.read_bytes() for file in sorted(_SOURCES.iterdir())]
+    return cached_file("geant4-driver", [platform.machine(), _config("--version"), *command, *sources], build)
+
+
+def _data_set(variable: str, name: str) -> Path | None:
+    """`geant4-config --datasets` comes last: in conda-forge's build it names folders that do not exist."""
+    if named := os.environ.get(variable):
+        return Path(named)
+    under_prefix = sorted(Path(_config("--prefix")).glob(f"share/Geant4*/data/*{name}*"), reverse=True)
+    listed = [Path(line.split(maxsplit=2)[2]) for line in _config("--datasets").splitlines() if f" {variable} " in line]
+    return next((folder for folder in under_prefix + listed if folder.is_dir()), None)
+
+
+def _config(option: str) -> str:
+    return _ask(geant4_config() or "geant4-config", option)
+
+
+@cache
+def _ask(script: str, option: str) -> str:
+    try:
+        return subprocess.run([script, option], capture_output=True, errors="replace", check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise BackendError(f"`{script} {option}` fails, so this Geant4 is broken. {_CURE}") from error
