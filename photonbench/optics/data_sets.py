@@ -103,7 +103,7 @@ def _parse_dichroic(text: str) -> DichroicTable:
 
 
 def _surface_file(surface: Surface, name: str) -> Path:
-    folder = _real_surface_folder()
+    folder = real_surface_folder()
     if folder is None or not (folder / name).is_file():
         found = f"{folder} does not hold it" if folder else "no such data were found"
         raise InputError(
@@ -113,7 +113,7 @@ def _surface_file(surface: Surface, name: str) -> Path:
     return folder / name
 
 
-def _real_surface_folder() -> Path | None:
+def real_surface_folder() -> Path | None:
     if named := os.environ.get("G4REALSURFACEDATA"):
         return Path(named)
     config = shutil.which("geant4-config")

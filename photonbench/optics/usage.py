@@ -1,7 +1,7 @@
-"""Which surfaces a scene uses."""
+"""Which surfaces a scene uses, and how messages name the owners of properties."""
 
 from photonbench.geometry.layout import layout_of
-from photonbench.scene.optics import Surface
+from photonbench.scene.optics import Material, Surface
 from photonbench.scene.scene import Scene
 
 
@@ -12,3 +12,8 @@ def surfaces_in_use(scene: Scene) -> list[Surface]:
     names = {scene.skins.get(volume.name) for volume in layout.volumes}
     names |= {name for pair, name in scene.borders.items() if keys.issuperset(pair)}
     return [surface for name, surface in scene.surfaces.items() if name in names]
+
+
+def describe(owner: Material | Surface) -> str:
+    """The opening of a message about a material or a surface."""
+    return f"{owner.where}: {'material' if isinstance(owner, Material) else 'surface'} {owner.name!r}"

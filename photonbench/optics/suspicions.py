@@ -1,0 +1,119 @@
+"""Optics that Geant4 would ignore or misuse without a word."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from photonbench.errors import suggestion
+from photonbench.optics import names
+from photonbench.optics.media import SHIFTER_SUFFIXES, given_speed_counts
+from photonbench.optics.usage import describe, surfaces_in_use
+from photonbench.scene.optics import Material, Properties, Surface
+from photonbench.scene.scene import Scene
+
+_KNOWN = {
+    "material": (names.MATERIAL_TABLES, names.MATERIAL_CONSTANTS),
+    "surface": (names.SURFACE_TABLES, names.SURFACE_CONSTANTS),
+}
+_ROUNDING = 1e-9  # shares that add up to 1 may exceed it by this
+
+
+def optics_warnings(scene: Scene) -> Iterator[str]:
+    for material in scene.materials.values():
+        doubts = [*_ignored_names(material.properties, "material", "surface"), *_material_doubts(material)]
+        yield from (f"{describe(material)} {doubt}" for doubt in doubts)
+    for surface in surfaces_in_use(scene):
+        doubts = [
+            *_ignored_names(surface.properties, "surface", "material"),
+            *_probability_doubts(surface),
+            *_model_doubts(surface),
+        ]
+        yield from (f"{describe(surface)} {doubt}" for doubt in doubts)
+
+
+def _ignored_names(properties: Properties, kind: str, other_kind: str) -> Iterator[str]:
+    tables, constants = _KNOWN[kind]
+    for name in sorted((properties.tables.keys() - tables) | (properties.constants.keys() - constants)):
+        if name == "REEMISSIONPROB":
+            reason = "It is Opticks's own: describe re-emission with WLSABSLENGTH and WLSCOMPONENT."
+        elif name in tables:
+            reason = "It is given as a constant, and must be a table of energies and values."
+        elif name in constants:
+            reason = "It is given as a table, and must be a constant."
+        elif any(name in known for known in _KNOWN[other_kind]):
+            reason = f"It acts only on a {other_kind}."
+        else:
+            reason = f"There is no such property.{suggestion(name, sorted(tables | constants))}"
+        yield f"has {name}, which is ignored. {reason}"
+
+
+def _material_doubts(material: Material) -> Iterator[str]:
+    tables, constants = material.properties.tables, material.properties.constants
+    if not given_speed_counts(material.properties):
+        if "GROUPVEL" in tables:
+            yield "lists GROUPVEL before RINDEX, so it is replaced by the one derived from RINDEX. List it after."
+        if "RINDEX" in tables and (np.diff(tables["RINDEX"].energies) == 0).any():
+            yield "repeats an energy in RINDEX, so the group velocity derived near it is meaningless. Remove the row."
+    if not 0 <= constants.get("MIEHG_FORWARD_RATIO", 0) <= 1:
+        yield f"has MIEHG_FORWARD_RATIO = {constants['MIEHG_FORWARD_RATIO']:g}, a probability outside 0 to 1."
+    for suffix in SHIFTER_SUFFIXES:
+        length, spectrum, mean = (f"WLS{name}{suffix}" for name in ("ABSLENGTH", "COMPONENT", "MEANNUMBERPHOTONS"))
+        if length in tables and spectrum not in tables:
+            yield f"has {length} without {spectrum}, so it absorbs and emits nothing."
+        if spectrum in tables and length not in tables:
+            yield f"has {spectrum} without {length}, so it shifts nothing."
+        if constants.get(f"WLSATMOSTONE{suffix}") and constants.get(mean, 0) > 1:
+            yield f"has {mean} = {constants[mean]:g}, which WLSATMOSTONE{suffix} makes a probability: it counts as 1."
+
+
+def _probability_doubts(surface: Surface) -> Iterator[str]:
+    tables = surface.properties.tables
+    given = {name: tables[name].values for name in names.PROBABILITIES if name in tables}
+    outside = {name: values[(values < 0) | (values > 1)] for name, values in given.items()}
+    for name, values in outside.items():
+        if len(values):
+            yield f"has {name} = {values[0]:g}, a probability outside 0 to 1. If it is in per cent, divide it by 100."
+    for group in (("REFLECTIVITY", "TRANSMITTANCE"), names.REFLECTION_SHARES):
+        shares = [name for name in group if name in given and not len(outside[name])]
+        if len(shares) > 1:
+            energies = np.concatenate([tables[name].energies for name in shares])
+            if (total := np.sum([tables[name].at(energies) for name in shares], axis=0).max()) > 1 + _ROUNDING:
+                yield f"has {' + '.join(shares)} = {total:g}, above 1: the last named gets only what is left."
+    has_complex_index = tables.keys() >= set(names.COMPLEX_INDEX)
+    if np.any(given.get("TRANSMITTANCE", 0)) and "REFLECTIVITY" not in tables and not has_complex_index:
+        yield "has TRANSMITTANCE, which is ignored since REFLECTIVITY is 1 unless given. Give REFLECTIVITY too."
+    if surface.type == "dielectric_LUTDAVIS" and surface.finish == "Detector_LUT":
+        efficiency = given.get("EFFICIENCY", np.zeros(1))
+        if efficiency.min() <= 0 < efficiency.max():
+            yield "has Detector_LUT with an EFFICIENCY that reaches 0. Geant4 never ends there; we absorb the photon."
+
+
+def _model_doubts(surface: Surface) -> Iterator[str]:
+    tables, finish = surface.properties.tables, surface.finish
+    has_facets = finish == "ground" or finish.endswith("backpainted")
+    if has_facets and surface.model == "unified" and not 0 <= surface.value <= 1:
+        yield f"has a sigma-alpha of {surface.value:g}. It is in radians, and seldom above 1: are these degrees?"
+    if has_facets and surface.model == "glisur" and not 0 <= surface.value <= 1:
+        yield f"has a polish of {surface.value:g}, outside 0 to 1."
+    if finish.endswith("backpainted") and "RINDEX" not in tables:
+        yield f"is {finish} without a RINDEX of its own for the gap, so it absorbs every photon."
+    if surface.type in ("firsov", "x_ray"):
+        yield f"has the type {surface.type}, which optical photons pass unchanged."
+    if len(missing := set(names.COMPLEX_INDEX) - tables.keys()) == 1:
+        yield f"has half a complex index, which is ignored. Add {missing.pop()}."
+    if not missing and "REFLECTIVITY" in tables:
+        yield "has REFLECTIVITY, so REALRINDEX and IMAGINARYRINDEX do not set how much it reflects."
+    if _inherits_shares(surface):
+        yield (
+            f"has no {', '.join(names.REFLECTION_SHARES)} that Geant4 reads, so there it takes those of the surface "
+            "that any photon met last. We take them as zero. Use the model unified, and give one of them."
+        )
+
+
+def _inherits_shares(surface: Surface) -> bool:
+    if surface.model == "glisur" or surface.finish == "polished":
+        return False
+    if surface.type == "dielectric_dielectric":
+        return surface.model == "unified" and surface.finish == "ground" and not surface.properties
+    reads_its_own = surface.model == "unified" and bool(surface.properties)
+    return surface.type in ("dielectric_metal", "dielectric_dichroic") and not reads_its_own
