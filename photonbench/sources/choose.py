@@ -1,5 +1,8 @@
 """From a source, in whatever form the user has it, to the photons of a run."""
 
+import json
+import shlex
+import sys
 import tomllib
 from collections.abc import Mapping
 from os import PathLike
@@ -8,31 +11,130 @@ from typing import Any
 
 import numpy as np
 
+from photonbench.arrays import DeviceArray
 from photonbench.errors import InputError
+from photonbench.geometry.layout import layout_of
 from photonbench.scene.scene import Scene
+from photonbench.scene.structure import plain_name
 from photonbench.sources.base import Light
-from photonbench.sources.generated import Request
+from photonbench.sources.columns import columns_of
+from photonbench.sources.gensteps import genstep_light, json_torch_light
 from photonbench.sources.given import GivenLight
 from photonbench.sources.keys import Keys
 from photonbench.sources.lamps import lamp_light
-from photonbench.sources.locator import Locator
+from photonbench.sources.photon_table import photon_table_light
+from photonbench.sources.request import Request
+from photonbench.sources.step_table import step_table_light
+from photonbench.sources.steps import processes_of
+from photonbench.sources.tracks import track_light
 
 Source = Any  # None for the scene's own, a mapping of keys, a path, a NumPy or CuPy array, or a DataFrame
 
+_KEY_READERS = {".toml": tomllib.loads, ".json": json.loads}
+_DATA_KEYS = ("photons", "gensteps", "steps")
+_SHAPES = {"photons": (4, 4), "gensteps": (6, 4)}
+_MOST_LISTED = 20
+
 
 def light_of(scene: Scene, source: Source, *, count: int | None = None, seed: int = 0, first_id: int = 0) -> Light:
-    request = Request(Locator(scene.world), count, seed, first_id)
-    if source is None and scene.source:
-        return lamp_light(scene, Keys.of(scene.source.keys, str(scene.source.file), scene.source.file.parent), request)
-    if isinstance(source, Mapping):
-        if "photons" not in source:
-            return lamp_light(scene, Keys.of(source, "The source", Path()), request)
-        source = source["photons"]
-    if isinstance(source, str | PathLike):
-        path = Path(source)
-        if path.suffix == ".toml":
-            return lamp_light(scene, Keys.of(tomllib.loads(path.read_text()), str(path), path.parent), request)
-        return GivenLight(np.asarray(np.load(path, mmap_mode="r")), str(path), request)
+    """A count of None takes the source's own."""
+    request = Request(scene, count, seed, first_id)
+    try:
+        keys = keys_of_source(scene, source)
+        if keys is None:
+            return _light_of_data(Keys({"data": source}, "The source", Path()), "data", request)
+        if key := keys.one_of(*_DATA_KEYS):
+            keys.allow((key, "light") if key == "steps" else (key,))
+            return _light_of_data(keys, key, request)
+        if "torch" in keys:
+            return json_torch_light(keys.table("torch"), request)
+        return track_light(keys, request) if "particle" in keys else lamp_light(keys, request)
+    except OSError as error:
+        raise _unreadable(error) from None
+
+
+def keys_of_source(scene: Scene, source: Source) -> Keys | None:
+    """None for photons, gensteps or steps."""
     if source is None:
-        raise InputError(f"{scene.name} has no source of its own. Add --source-volume.")
-    return GivenLight(source, "The array", request)
+        if scene.source is None:
+            raise _no_source(scene)
+        return Keys.of(scene.source.keys, f"{scene.source.file}, [source]", scene.source.file.parent)
+    if isinstance(source, Mapping):
+        return Keys.of(source, "The source", Path())
+    if not isinstance(source, str | PathLike) or (path := Path(source)).suffix.lower() not in _KEY_READERS:
+        return None
+    try:
+        values = _KEY_READERS[path.suffix.lower()](path.read_text(encoding="utf-8-sig", errors="replace"))
+    except OSError as error:
+        raise _unreadable(error) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid {path.suffix[1:].upper()}: {error}.") from None
+    if not (values and isinstance(values, dict)):
+        raise InputError(f"{path} holds no source. Give it keys, such as `centre = [0, 0, 0]`.")
+    keys = Keys.of(values, str(path), path.parent)
+    return keys.table("source") if "source" in keys else keys
+
+
+def _light_of_data(keys: Keys, key: str, request: Request) -> Light:
+    """Under one of _DATA_KEYS it must be that; under another, its shape or its columns say what it is."""
+    data, name = keys.data(key), "The array"
+    if isinstance(data, Path) and data.suffix.lower() == ".npy":
+        data, name = _mapped(data), str(data)
+    if _is_plain_array(data):
+        return _light_of_array(data, name, key, request)
+    if key == "gensteps":
+        raise keys.error(key, "an array of shape (G, 6, 4), or a .npy file of one")
+    table = columns_of(data)
+    if key == "steps" or (key != "photons" and "x0" in table):
+        return step_table_light(table, processes_of(keys), request)
+    return photon_table_light(table, request)
+
+
+def _light_of_array(array: DeviceArray, name: str, key: str, request: Request) -> Light:
+    holds = next((kind for kind, shape in _SHAPES.items() if array.shape[1:] == shape), None)
+    if holds is None or array.dtype.kind not in "fiu":
+        raise InputError(
+            f"{name} is {array.dtype} of shape {array.shape}. Photons are float32 of shape (N, 4, 4), and gensteps of "
+            "(G, 6, 4). Anything else needs named columns, as in a DataFrame or a CSV file."
+        )
+    if key in _DATA_KEYS and key != holds:
+        raise InputError(f"{name} holds {holds}, by its shape {array.shape}, and not {key}. Use --{holds}.")
+    if holds == "photons":
+        return GivenLight(np.asarray(array) if isinstance(array, np.ndarray) else array, name, request)
+    if array.dtype != np.float32:
+        raise InputError(f"{name} is {array.dtype}, but gensteps keep integers in the bits of float32. Save them so.")
+    return genstep_light(np.asarray(array) if isinstance(array, np.ndarray) else array.get(), name, request)
+
+
+def _is_plain_array(data: Any) -> bool:
+    cupy = sys.modules.get("cupy")
+    return isinstance(data, (np.ndarray, cupy.ndarray) if cupy else np.ndarray) and data.dtype.names is None
+
+
+def _mapped(path: Path) -> DeviceArray:
+    try:
+        return np.lib.format.open_memmap(path, mode="r")
+    except ValueError as error:
+        raise InputError(f"{path} is not a whole .npy file of numbers ({error}). Save it with numpy.save.") from None
+
+
+def _unreadable(error: OSError) -> InputError:
+    return InputError(f"{error.filename} cannot be read: {error.strerror}. Check the path.")
+
+
+def _no_source(scene: Scene) -> InputError:
+    clear = {name for name, material in scene.materials.items() if "RINDEX" in material.properties.tables}
+    volumes = [volume for volume in layout_of(scene.world).volumes if volume.material in clear]
+    materials = {plain_name(volume.name): plain_name(volume.material) for volume in volumes}
+    if not materials:
+        return InputError(
+            f"{scene.name} has no source of its own, and no transparent volume. Give a material an index, "
+            "as in --set MATERIAL.RINDEX=1.33 or in a study file, and add --source-volume VOLUME."
+        )
+    listed = [f"{name} ({material})" for name, material in materials.items()][:_MOST_LISTED]
+    more = f" and {len(materials) - len(listed):,} more" if len(materials) > len(listed) else ""
+    example = next((name for name in materials if name != plain_name(scene.world.name)), next(iter(materials)))
+    return InputError(
+        f"{scene.name} has no source of its own. Its transparent volumes are {', '.join(listed)}{more}. "
+        f"To fill one with light, add --source-volume {shlex.quote(example)}; or use --source, --photons or --gensteps."
+    )

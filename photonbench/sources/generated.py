@@ -12,7 +12,7 @@ from photonbench.photons.flags import Flag
 from photonbench.photons.rows import pack
 from photonbench.sources.base import Light
 from photonbench.sources.emitters import Emitters, Kind
-from photonbench.sources.locator import Locator
+from photonbench.sources.request import Request
 from photonbench.sources.sampling.draws import MAX_TRIES, Births, Draws, GaveUpError
 from photonbench.sources.sampling.lamps import lamp_births
 from photonbench.sources.sampling.steps import cherenkov_births, scintillation_births
@@ -20,16 +20,6 @@ from photonbench.sources.sampling.torches import torch_births
 
 _FLAGS = {Kind.LAMP: Flag.TO, Kind.TORCH: Flag.TO, Kind.CHERENKOV: Flag.CK, Kind.SCINTILLATION: Flag.SI}
 _AT_ONCE = 2**13  # photons whose temporaries stay in the cache
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a run asks of a source."""
-
-    locator: Locator
-    count: int | None
-    seed: int
-    first_id: int
 
 
 @dataclass(eq=False, repr=False)

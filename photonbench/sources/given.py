@@ -1,6 +1,6 @@
 """Photons that the user gives as an array. They are checked as they are asked for, and never copied whole."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from photonbench.elementary import dot
 from photonbench.errors import InputError, warn
 from photonbench.photons.rows import directions, polarizations, times, wavelengths
 from photonbench.sources.base import Light, is_late, warn_of_late_times
-from photonbench.sources.generated import Request
+from photonbench.sources.request import Request
 from photonbench.sources.sampling.draws import RAY_BLOCK, Draws, circle, turned, unit, vectors
 
 _TRANSVERSE = 1e-4  # the greatest cosine between direction and polarization that counts as rounding
@@ -29,9 +29,8 @@ class GivenLight(Light):
         request: Request,
         *,
         row_name: Callable[[int], str] = "row {} (counted from 0)".format,
-        events: Sequence[tuple[int, int]] = (),
     ) -> None:
-        self.count, self.events = limited_count(request, len(photons), name), events
+        self.count = request.count_of(len(photons), name)
         self._photons, self._name, self._request, self._row_name = photons, name, request, row_name
         self._on_host = isinstance(photons, np.ndarray)
         self._chunk = _HOST_CHUNK if self._on_host else _DEVICE_CHUNK
@@ -116,14 +115,6 @@ class GivenLight(Light):
         is_news = topic not in self._warned
         self._warned.add(topic)
         return is_news
-
-
-def limited_count(request: Request, available: int, name: str) -> int:
-    if request.count is not None and request.count > available:
-        raise InputError(
-            f"{name} gives {available:,} photons, but the count is {request.count:,}. Lower it, or leave it out."
-        )
-    return available if request.count is None else request.count
 
 
 def _as_float32(photons: DeviceArray) -> DeviceArray:

@@ -13,6 +13,7 @@ from photonbench.arrays import Floats
 from photonbench.errors import InputError, suggestion
 
 LARGEST = 1e30  # of any number in a source: float32 holds it, and its cube is finite
+SMALLEST = 1e-30  # of one that must be positive
 _SPELLINGS = {"center": "centre", "polarisation": "polarization", "disk": "disc"}
 
 

@@ -8,12 +8,14 @@ import numpy as np
 from photonbench import elementary
 from photonbench.arrays import Array
 from photonbench.errors import warn
-from photonbench.scene.scene import Scene
+from photonbench.sources.bands import numbered
 from photonbench.sources.base import is_late, warn_of_late_times
 from photonbench.sources.emitters import LAMP, Emitters, Kind, Place, first_rows_of
-from photonbench.sources.generated import GeneratedLight, Request
+from photonbench.sources.generated import GeneratedLight
 from photonbench.sources.keys import Keys
-from photonbench.sources.spectra import COLOUR_KEYS, numbered, spectrum_of
+from photonbench.sources.request import Request
+from photonbench.sources.spectra import COLOUR_KEYS, spectrum_of
+from photonbench.sources.volumes import volume_tables
 
 DEFAULT_COUNT = 100_000
 _PLACE_KEYS = ("half", "disc", "sphere", "volume")
@@ -22,7 +24,7 @@ _RADIAL = {"outward": 1, "inward": -1}
 _LEAST_ACROSS = 1e-6
 
 
-def lamp_light(scene: Scene, keys: Keys, request: Request) -> GeneratedLight:
+def lamp_light(keys: Keys, request: Request) -> GeneratedLight:
     keys.allow(_KEYS)
     keys.one_of("centre", "volume")
     lamp, tables = isotropic_lamp(), {}
@@ -34,12 +36,14 @@ def lamp_light(scene: Scene, keys: Keys, request: Request) -> GeneratedLight:
             lamp["place"], lamp["radii"] = Place[key.upper()], keys.span(key, "mm", least=0)
             if np.ndim(keys.values[key]) == 0:
                 lamp["radii"][0] = 0
+        case "volume":
+            lamp["place"], tables = Place.VOLUMES, volume_tables(request.locator, _globs(keys))
         case _:
             lamp["size"] = keys.numbers("half", "[x, y, z] in mm, not negative", [(), (3,)], 0, least=0)
     _aim(lamp, keys)
     own_count = keys.whole("count", DEFAULT_COUNT)
     count = own_count if request.count is None else request.count
-    emitters = lamp_emitters(lamp, spectrum_of(keys), count, **tables)
+    emitters = lamp_emitters(lamp, spectrum_of(keys, request.scene), count, **tables)
     return GeneratedLight(emitters, request, count, keys.describe())
 
 
@@ -52,6 +56,14 @@ def isotropic_lamp() -> Array:
 def lamp_emitters(lamp: Array, spectrum: Array, count: int, **tables: Any) -> Emitters:
     kinds, records = np.array([Kind.LAMP]), np.array([0])
     return Emitters(first_rows_of([count]), kinds, records, lamps=lamp[None], bands=numbered([spectrum]), **tables)
+
+
+def _globs(keys: Keys) -> tuple[str, ...]:
+    given = keys.values["volume"]
+    globs = tuple(given) if isinstance(given, list | tuple) else (given,)
+    if not (globs and all(isinstance(glob, str) for glob in globs)):
+        raise keys.error("volume", 'a name, a glob such as "gas*", or a list of them')
+    return globs
 
 
 def _aim(lamp: Array, keys: Keys) -> None:

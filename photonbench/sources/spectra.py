@@ -1,37 +1,64 @@
-"""Lines and spectra, as bands of the emitters' tables."""
+"""The keys that give a source its colour."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from photonbench.arrays import Array, Floats
-from photonbench.sources.emitters import BAND, keys_of, tilt_of
-from photonbench.sources.keys import Keys
+from photonbench.errors import InputError, suggestion
+from photonbench.scene.scene import Scene
+from photonbench.scene.structure import plain_name
+from photonbench.sources.bands import bands_of, flat_band
+from photonbench.sources.columns import columns_of
+from photonbench.sources.keys import SMALLEST, Keys
+from photonbench.sources.scintillators import Scintillator
 
 COLOUR_KEYS = ("wavelength", "energy", "spectrum")
 DEFAULT_WAVELENGTH = 420.0  # nm
-_TINY = 1e-30
 
 
-def bands_of(nodes: Floats, density: Floats, *, is_energy: bool) -> Array:
-    """A density that is linear between ascending nodes. The chances add up to 1, unless there is no band at all."""
-    bands = np.zeros(len(nodes) - 1, BAND)
-    bands["start"], bands["width"], bands["is_energy"] = nodes[:-1], np.diff(nodes), is_energy
-    bands["chance"], bands["tilt"] = bands["width"] * (density[:-1] + density[1:]), tilt_of(density[:-1], density[1:])
-    bands = bands[bands["chance"] > 0]
-    bands["chance"] /= np.cumsum(bands["chance"])[-1:]
+def spectrum_of(keys: Keys, scene: Scene) -> Array:
+    key = keys.one_of(*COLOUR_KEYS) or "wavelength"
+    if key != "spectrum":
+        low, high = keys.span(key, "eV" if key == "energy" else "nm", DEFAULT_WAVELENGTH, SMALLEST)
+        return flat_band(low, high, is_energy=key == "energy")
+    if isinstance(keys.values[key], list | tuple):
+        raise keys.error(key, "a table that states its axis, such as {wavelength = [...], intensity = [...]}")
+    if not isinstance(keys.values[key], Mapping):
+        table = columns_of(keys.data(key))
+        axis = "energy" if "energy" in table else "wavelength"
+        if axis == "energy" and "wavelength" in table:
+            raise InputError(f"{table.name} has both wavelength and energy. Keep the one that the intensity is per.")
+        table.expect((axis, "intensity"), ())
+        nodes, intensity = table.numbers(axis), table.numbers("intensity")
+        table.refuse((nodes <= 0) | (intensity < 0), f"the {axis} is not positive, or the intensity is negative")
+        return _tabulated(axis, nodes, intensity, table.name)
+    spectrum = keys.table(key)
+    spectrum.allow(("wavelength", "energy", "intensity", "material"))
+    axis = spectrum.one_of("wavelength", "energy", "material") or "wavelength"
+    if axis == "material":
+        spectrum.one_of("material", "intensity")
+        return _of_material(scene, str(spectrum.values[axis]), spectrum.where)
+    nodes = spectrum.numbers(axis, "a list of positive numbers", None, None, SMALLEST)
+    intensity = spectrum.numbers("intensity", f"a list of {len(nodes)} numbers, none negative", [nodes.shape], None, 0)
+    return _tabulated(axis, nodes, intensity, spectrum.where)
+
+
+def _tabulated(axis: str, nodes: Floats, intensity: Floats, where: str) -> Array:
+    if len(nodes) and nodes[0] > nodes[-1]:  # turned first, so that the two sides of a jump keep their places
+        nodes, intensity = nodes[::-1], intensity[::-1]
+    order = np.argsort(nodes, kind="stable")
+    bands = bands_of(nodes[order], intensity[order], is_energy=axis == "energy")
+    if not len(bands):
+        raise InputError(f"{where}: the spectrum has no area. Give two points or more, or `{axis} = ...` for a line.")
     return bands
 
 
-def numbered(spectra: list[Array]) -> Array:
-    """One table of bands, in which a spectrum's number is its place in the list."""
-    table = np.concatenate([np.zeros(0, BAND), *spectra])
-    keys = [keys_of(bands["chance"], number) for number, bands in enumerate(spectra)]
-    table["key"] = np.concatenate([np.zeros(0), *keys])
-    return table
-
-
-def spectrum_of(keys: Keys) -> Array:
-    key = keys.one_of(*COLOUR_KEYS) or "wavelength"
-    low, high = keys.span(key, "eV" if key == "energy" else "nm", DEFAULT_WAVELENGTH, _TINY)
-    band = np.zeros(1, BAND)
-    band["chance"], band["start"], band["width"], band["is_energy"] = 1, low, high - low, key == "energy"
-    return band
+def _of_material(scene: Scene, name: str, where: str) -> Array:
+    by_name = {plain_name(key): material for key, material in scene.materials.items()} | dict(scene.materials)
+    if name not in by_name:
+        raise InputError(f"{where}: no volume is made of {name!r}.{suggestion(name, by_name)}")
+    scintillator = Scintillator(by_name[name])
+    if not scintillator.components:
+        raise InputError(f"{where}: {name!r} does not scintillate. Give it a SCINTILLATIONCOMPONENT1 table.")
+    return scintillator.spectrum("ELECTRON")

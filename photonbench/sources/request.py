@@ -1,0 +1,27 @@
+"""What a run asks of a source."""
+
+from dataclasses import dataclass
+
+from photonbench.errors import InputError
+from photonbench.scene.scene import Scene
+from photonbench.sources.locator import Locator, locator_of
+
+
+@dataclass(frozen=True)
+class Request:
+    scene: Scene
+    count: int | None  # None leaves it to the source
+    seed: int
+    first_id: int
+
+    @property
+    def locator(self) -> Locator:
+        return locator_of(self.scene.world)
+
+    def count_of(self, available: int, name: str) -> int:
+        """For a source that has only so many photons."""
+        if self.count is not None and self.count > available:
+            raise InputError(
+                f"{name} gives {available:,} photons, but the count is {self.count:,}. Lower it, or leave it out."
+            )
+        return available if self.count is None else self.count
