@@ -84,7 +84,7 @@ def _light_of_data(keys: Keys, key: str, request: Request) -> Light:
         return _light_of_array(data, name, key, request)
     if key == "gensteps":
         raise keys.error(key, "an array of shape (G, 6, 4), or a .npy file of one")
-    table = columns_of(data)
+    table = columns_of(data, "x0,y0,z0,x1,y1,z1,beta0,deposit" if key == "steps" else "x,y,z,dx,dy,dz,wavelength")
     if key == "steps" or (key != "photons" and "x0" in table):
         return step_table_light(table, processes_of(keys), request)
     return photon_table_light(table, request)

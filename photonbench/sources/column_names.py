@@ -41,11 +41,10 @@ def parse_heading(heading: str) -> tuple[str | None, str]:
     return _BY_LETTERS.get("".join(words)), unit
 
 
-def scale_of(heading: str, table_name: str) -> float:
-    column, unit = parse_heading(heading)
-    units = _UNITS.get(column or "")
+def scale_of(column: str, unit: str, table_name: str) -> float:
+    units = _UNITS.get(column)
     if not (unit and units):
         return 1.0
     if unit not in units:
-        raise InputError(f"{table_name}: the unit of column {heading!r} is not one of {', '.join(units)}. Convert it.")
+        raise InputError(f"{table_name}: column {column} is in {unit!r}. Convert it to one of {', '.join(units)}.")
     return units[unit]

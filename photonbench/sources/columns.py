@@ -3,7 +3,7 @@
 import csv
 import re
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -24,12 +24,15 @@ _SEPARATORS = (",", ";", "\t", "|", _BLANKS)
 _HEADER_LINES = 100  # the header must be among so many first lines
 _LONGEST_LINE = 2**16
 
+Parser = Callable[[str], tuple[str | None, str]]  # from a heading to its column, if it is a known one, and its unit
+
 
 @dataclass(frozen=True, eq=False)
 class Columns:
     name: str
     cells: "pd.DataFrame"  # its columns are numbered, and its index holds the numbers that messages give
     headings: list[str]
+    parse: Parser
     row_word: str = "row {} (counted from 0)"
     titles: str = ""  # what stands above the header
 
@@ -37,7 +40,7 @@ class Columns:
         return len(self.cells)
 
     def __contains__(self, column: str) -> bool:
-        return any(parse_heading(heading)[0] == column for heading in self.headings)
+        return self._place_of(column) is not None
 
     def row_name(self, row: int) -> str:
         return self.row_word.format(self.cells.index[row])
@@ -55,7 +58,7 @@ class Columns:
                 f"and its columns are {', '.join(map(repr, self.headings))}."
             )
         known = {*needed, *optional}
-        if unused := [heading for heading in self.headings if heading and parse_heading(heading)[0] not in known]:
+        if unused := [heading for heading in self.headings if heading and self.parse(heading)[0] not in known]:
             warn(
                 f"{self.name}: these columns are ignored: {', '.join(map(repr, unused))}. "
                 f"The optional ones are {', '.join(optional)}."
@@ -63,12 +66,9 @@ class Columns:
 
     def numbers(self, column: str, default: Floats | float = np.nan, *, may_be_empty: bool = False) -> Floats:
         """In our units; `default` if there is no such column, and NaN for an empty cell where that is allowed."""
-        places = [place for place, heading in enumerate(self.headings) if parse_heading(heading)[0] == column]
-        if not places:
+        if (place := self._place_of(column)) is None:
             return np.broadcast_to(default, len(self)).astype(float)
-        if len(places) > 1:
-            raise InputError(f"{self.name} has {len(places)} columns that mean {column}. Keep one.")
-        heading, cells = self.headings[places[0]], self.cells[places[0]]
+        heading, cells = self.headings[place], self.cells[place]
         try:
             numbers = cells.to_numpy(float, na_value=np.nan)
         except (TypeError, ValueError):
@@ -77,7 +77,7 @@ class Columns:
         if (bad := ~(abs(numbers) <= LARGEST) & ~empty).any():
             self.refuse(bad, f"{heading!r} is {str(cells.iloc[bad.argmax()])[:40]!r}, which is not a finite number")
         self.refuse(empty & (not may_be_empty), f"{heading!r} is empty or NaN")
-        return numbers * scale_of(heading, self.name)
+        return numbers * scale_of(column, self.parse(heading)[1], self.name)
 
     def vectors(self, columns: Iterable[str], default: float = np.nan, *, may_be_empty: bool = False) -> Floats:
         return np.stack([self.numbers(column, default, may_be_empty=may_be_empty) for column in columns], axis=1)
@@ -87,25 +87,37 @@ class Columns:
         self.refuse((numbers % 1 != 0) | (abs(numbers) > 2**53), f"the {column} is not a whole number")
         return numbers.astype(np.int64)
 
+    def texts(self, column: str, default: str) -> list[str]:
+        """`default` if there is no such column, and for an empty cell."""
+        if (place := self._place_of(column)) is None:
+            return [default] * len(self)
+        return [str(cell) for cell in self.cells[place].astype(object).fillna(default)]
 
-def columns_of(source: Any) -> Columns:
-    """Of a path, a DataFrame, or anything that a DataFrame can be made from."""
+    def _place_of(self, column: str) -> int | None:
+        places = [place for place, heading in enumerate(self.headings) if self.parse(heading)[0] == column]
+        if len(places) > 1:
+            raise InputError(f"{self.name} has {len(places)} columns that mean {column}. Keep one.")
+        return places[0] if places else None
+
+
+def columns_of(source: Any, example: str, parse: Parser = parse_heading) -> Columns:
+    """Of a path, a DataFrame, or anything that a DataFrame can be made from. `example` is a header, for messages."""
     import pandas as pd
 
     if isinstance(source, Path):
-        return _read_csv(source)
+        return _read_csv(source, example, parse)
     try:
         frame = pd.DataFrame(source)
     except (TypeError, ValueError) as error:
         raise InputError(f"The source is not a table ({error}). Give a DataFrame or the path of a CSV file.") from None
     cells = frame.set_axis(range(frame.shape[1]), axis=1).reset_index(drop=True)
-    return Columns("The table", cells, [str(heading) for heading in frame.columns])
+    return Columns("The table", cells, [str(heading) for heading in frame.columns], parse)
 
 
-def _read_csv(path: Path) -> Columns:
+def _read_csv(path: Path, example: str, parse: Parser) -> Columns:
     import pandas as pd
 
-    titles, separator, headings = _find_header(path)
+    titles, separator, headings = _find_header(path, example, parse)
     spare = len(headings)  # a column that only a row with too many cells fills
     try:
         with warnings.catch_warnings(action="ignore"):  # of long rows and mixed types, which are refused below
@@ -128,23 +140,23 @@ def _read_csv(path: Path) -> Columns:
     texts = [place for place in range(spare + 1) if not pd.api.types.is_numeric_dtype(cells[place])]
     for place in texts:
         cells[place] = cells[place].astype("string").str.strip().str.replace("−", "-").replace("", None)
-    table = Columns(str(path), cells.dropna(how="all"), headings, "line {}", "".join(titles))
+    table = Columns(str(path), cells.dropna(how="all"), headings, parse, "line {}", "".join(titles))
     table.refuse(table.cells[spare].notna().to_numpy(), "there are more cells than the header has")
     if separator != ",":
         _take_decimal_commas(table, [place for place in texts if place < spare], separator)
     return table
 
 
-def _find_header(path: Path) -> tuple[list[str], str, list[str]]:
+def _find_header(path: Path, example: str, parse: Parser) -> tuple[list[str], str, list[str]]:
     """The lines above the header, the separator and the headings: the choice that gives the most known columns."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = list(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _HEADER_LINES))
     choices = [(row, mark, _split(line, mark)) for row, line in enumerate(lines) for mark in _SEPARATORS]
-    known = [sum(parse_heading(heading)[0] is not None for heading in headings) for *_, headings in choices]
+    known = [sum(parse(heading)[0] is not None for heading in headings) for *_, headings in choices]
     if max(known, default=0) < 2:
         raise InputError(
             f"{path} has no header in its first {_HEADER_LINES} lines. Save it as CSV in UTF-8, with a line that names "
-            "the columns, such as x,y,z,dx,dy,dz,wavelength."
+            f"the columns, such as {example}."
         )
     row, separator, headings = choices[known.index(max(known))]
     return lines[:row], separator, headings
@@ -159,19 +171,19 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _take_decimal_commas(table: Columns, places: list[int], separator: str) -> None:
     """Unless the commas, or points beside them, might mark thousands."""
-    cells = table.cells[[place for place in places if parse_heading(table.headings[place])[0]]]
+    cells = table.cells[[place for place in places if table.parse(table.headings[place])[0]]]
 
     def matching(pattern: str) -> Bools:
         found = [cells[place].str.fullmatch(pattern, na=False).to_numpy(bool) for place in cells]
         return np.array(found, bool).reshape(len(found), len(table))
 
-    if not (commas := matching(r".*,.*")).any():
+    if not (commas := matching(r"[-+\d.]*,\d.*")).any():
         return
-    has_points = matching(r".*\..*").any() or (table.cells.select_dtypes(float) % 1 > 0).any(axis=None)
+    has_points = matching(r"[-+\d,]*\.\d.*").any() or (table.cells.select_dtypes(float) % 1 > 0).any(axis=None)
     if has_points or (separator != ";" and matching(r"-?[1-9]\d{0,2}(,\d{3})+")[commas].all()):
         table.refuse(commas.any(axis=0), "a comma may mark decimals or thousands; use one decimal mark and no other")
     for place in cells:
-        table.cells[place] = cells[place].str.replace(",", ".")
+        table.cells[place] = cells[place].str.replace(r"^([-+]?\d*),(\d)", r"\1.\2", regex=True)
 
 
 def _number_or_nan(cell: Any) -> float:

@@ -29,29 +29,32 @@ from photonbench.sources.steps import end_points, paths_of
 
 _TORCH_CODE = 6
 _FROM_ZERO_CODE = 5  # this kind numbers its components from 0; Simphony's applications number them from 1
-_KINDS = {
-    5: Kind.SCINTILLATION,
-    _TORCH_CODE: Kind.TORCH,
-    15: Kind.CHERENKOV,
-    16: Kind.SCINTILLATION,
-    18: Kind.CHERENKOV,
+_CODES = {Kind.TORCH: [_TORCH_CODE], Kind.CHERENKOV: [15, 18], Kind.SCINTILLATION: [5, 16]}
+_JSON_DEFAULTS = {  # Simphony's
+    "type": "disc",
+    "numphoton": 100,
+    "pos": [-10, -30, -90],
+    "time": 0,
+    "mom": [0, 0.3, 1],
+    "wavelength": 420,
+    "zenith": [0, 1],
+    "azimuth": [0, 1],
+    "radius": 15,
+    "distance": 0,
 }
-_JSON_KEYS = ("numphoton", "pos", "time", "mom", "wavelength", "zenith", "azimuth", "radius", "distance", "type")
-_UNUSED_JSON_KEYS = ("gentype", "trackid", "matline", "weight", "pol", "mode")  # Simphony does not use them either
+_UNUSED_JSON_KEYS = ("gentype", "trackid", "matline", "weight", "pol", "mode")  # Simphony's torches ignore them too
 
-_Refuse = Callable[[Bools, str], None]
+_Refuse = Callable[[Bools | Ints, str], None]  # takes a mask or places, and what is wrong there
 
 
 def genstep_light(gensteps: Array, name: str, request: Request) -> GeneratedLight:
     words = gensteps.view(np.uint32)
     kinds, counts = np.full(len(words), -1), words[:, 0, 3].astype(np.int64)
-    for code, kind in _KINDS.items():
-        kinds[words[:, 0, 0] == code] = kind
+    for kind, codes in _CODES.items():
+        kinds[np.isin(words[:, 0, 0], codes)] = kind
     origins = np.flatnonzero(counts)
-    _refuser(name, origins)(
-        kinds[origins] < 0, "its kind is not Cherenkov (15, 18), scintillation (5, 16) or torch (6)"
-    )
     kinds, records, media, tables = kinds[origins], np.zeros(len(origins), np.int64), Media(request.scene), {}
+    _refuser(name, origins)(kinds < 0, "its kind is not Cherenkov (15, 18), scintillation (5, 16) or torch (6)")
     for kind, field, lower in _LOWERINGS:
         rows = origins[kinds == kind]
         records[kinds == kind] = np.arange(len(rows))
@@ -66,16 +69,17 @@ def genstep_light(gensteps: Array, name: str, request: Request) -> GeneratedLigh
 
 def json_torch_light(keys: Keys, request: Request) -> GeneratedLight:
     """A count replaces `numphoton`."""
-    keys.allow((*_JSON_KEYS, *_UNUSED_JSON_KEYS))
+    keys.allow((*_JSON_DEFAULTS, *_UNUSED_JSON_KEYS))
+    keys = replace(keys, values={**_JSON_DEFAULTS, **keys.values})
     type_name = str(keys.values.get("type")).upper()
     if type_name not in TorchType.__members__:
         raise keys.error("type", f"one of {', '.join(TorchType.__members__).lower()}")
     genstep = np.zeros((6, 4), np.float32)
-    genstep[1] = *keys.point("pos"), keys.number("time", "a number of ns", 0)
+    genstep[1] = *keys.point("pos"), keys.number("time", "a number of ns")
     genstep[2, :3] = keys.direction("mom")
     genstep[3, 3] = keys.number("wavelength", "a positive number of nm", least=SMALLEST)
-    genstep[4] = np.ravel([keys.numbers(key, "[from, to]", [(2,)], (0, 1)) for key in ("zenith", "azimuth")])
-    genstep[5, :2] = keys.number("radius", "a number of mm", 0), keys.number("distance", "a number", 0)
+    genstep[4] = np.ravel([keys.numbers(key, "[from, to]", [(2,)], None) for key in ("zenith", "azimuth")])
+    genstep[5, :2] = keys.number("radius", "a number of mm"), keys.number("distance", "a number")
     genstep.view(np.uint32)[[0, 0, 5], [0, 3, 3]] = _TORCH_CODE, 1, TorchType[type_name]
     count = keys.whole("numphoton") if request.count is None else request.count
     light = genstep_light(genstep[None], keys.where, replace(request, count=None))
@@ -84,8 +88,8 @@ def json_torch_light(keys: Keys, request: Request) -> GeneratedLight:
 
 
 def _refuser(name: str, rows: Ints) -> _Refuse:
-    def refuse(bad: Bools, fault: str) -> None:
-        if bad.any():
+    def refuse(bad: Bools | Ints, fault: str) -> None:
+        if len(rows[bad]):
             raise InputError(f"{name}, genstep {rows[bad][0]} (counted from 0): {fault}. Correct it, or remove it.")
 
     return refuse
@@ -133,14 +137,11 @@ def _cherenkovs(gensteps: Array, refuse: _Refuse, request: Request, media: Media
     paths["tilt"] = tilt_of(*np.maximum(numbers[:, 5, 1:3], 0).T)
     limits = np.sort(HC / numbers[:, 4, 1:3], axis=1)
     for material, rows in media.by_material(volumes):
-        in_material = np.isin(np.arange(len(records)), rows)
         if (index := material.properties.tables.get("RINDEX")) is not None:
             records[rows] = media.cherenkov_records(index, paths[rows], numbers[rows, 4, 0])[0]
-        low, high = records["energies"].T
-        is_dark = (high <= limits[:, 0]) | (low >= limits[:, 1])
-        refuse(
-            in_material & is_dark, f"{material.name!r}, at its middle, has no RINDEX above 1/beta in its wavelengths"
-        )
+        low, high = records["energies"][rows].T
+        is_dark = (high <= limits[rows, 0]) | (low >= limits[rows, 1])
+        refuse(rows[is_dark], f"{material.name!r}, at its middle, has no RINDEX above 1/beta in its wavelengths")
     records["energies"] = np.clip(records["energies"], limits[:, :1], limits[:, 1:])
     return records
 
@@ -155,12 +156,11 @@ def _scintillations(gensteps: Array, refuse: _Refuse, request: Request, media: M
     for material, rows in media.by_material(volumes):
         scintillator = Scintillator(material)
         if not scintillator.components:
-            refuse(np.isin(np.arange(len(records)), rows), f"{material.name!r}, at its middle, does not scintillate")
+            refuse(rows, f"{material.name!r}, at its middle, does not scintillate")
         for component in np.unique(components[rows]):
             number = component if component in scintillator.components else scintillator.components[0]
-            records["spectrum"][rows[components[rows] == component]] = media.add_spectrum(
-                scintillator.component(number)
-            )
+            spectrum = media.add_spectrum(scintillator.component(number))
+            records["spectrum"][rows[components[rows] == component]] = spectrum
     return records
 
 

@@ -60,7 +60,7 @@ class GivenLight(Light):
         return array if self._on_host else array.get()
 
     def _suspects(self, rows: DeviceArray, start: int) -> Ints:
-        """Which of `rows` need a closer look. A sweep flies the same rows again and again, so sound chunks are noted."""
+        """Which of `rows` need a closer look. A sweep flies the same rows many times, so sound chunks are noted."""
         found, stop = [np.zeros(0, np.int64)], start + len(rows)
         for chunk in range(start // self._chunk, -(-stop // self._chunk)):
             if self._known_sound[chunk]:

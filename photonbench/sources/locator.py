@@ -44,7 +44,7 @@ class Locator:
         return inside
 
     def pieces(self, start: Floats, direction: Floats, length: float) -> tuple[Ints, Floats]:
-        """The volumes that a ray passes until it ends or leaves the world, and the distances at which they begin and end."""
+        """The volumes that a ray passes until it ends or leaves the world, and the distances that part them, from 0."""
         path = self._navigator.locate(start[None], direction[None])
         volumes: list[int] = []
         ends = [0.0]

@@ -25,7 +25,7 @@ def spectrum_of(keys: Keys, scene: Scene) -> Array:
     if isinstance(keys.values[key], list | tuple):
         raise keys.error(key, "a table that states its axis, such as {wavelength = [...], intensity = [...]}")
     if not isinstance(keys.values[key], Mapping):
-        table = columns_of(keys.data(key))
+        table = columns_of(keys.data(key), "wavelength,intensity")
         axis = "energy" if "energy" in table else "wavelength"
         if axis == "energy" and "wavelength" in table:
             raise InputError(f"{table.name} has both wavelength and energy. Keep the one that the intensity is per.")

@@ -39,9 +39,8 @@ def step_table_light(table: Columns, processes: list[Kind], request: Request) ->
     counts, origins = photon_counts(light.yields, request), order[light.yields["step"]]
     count = request.count_of(int(counts.sum()), table.name)
     by_step = np.bincount(light.yields["step"], counts, len(steps)).astype(np.int64)
-    emitters = Emitters(
-        first_rows_of(counts), light.yields["kind"].copy(), light.yields["record"].copy(), **light.tables
-    )
+    kinds, records = light.yields["kind"].copy(), light.yields["record"].copy()
+    emitters = Emitters(first_rows_of(counts), kinds, records, **light.tables)
     description = {"steps": table.name, "light": [kind.name.lower() for kind in processes]}
     return GeneratedLight(emitters, request, count, description, origins, events_of(events[order], by_step, count))
 

@@ -37,6 +37,9 @@ STEP = np.dtype(
 _YIELD = np.dtype([("step", np.int64), ("kind", np.int64), ("record", np.int64), ("mean", float), ("sigma", float)])
 """One process in one step. The number of photons is Gaussian, or Poisson where sigma is negative."""
 
+_Lowered = Iterator[tuple[Ints, Array, Floats, float]]
+"""Groups of steps: which they are, their records, their mean numbers of photons, and sigma over the mean's root."""
+
 _POISSON = -1.0
 _GAUSSIAN_ABOVE = {Kind.CHERENKOV: 16.0, Kind.SCINTILLATION: 10.0}  # as in Geant4
 _MOST_POISSON = 80  # no uniform number of 32 bits asks for more, at a mean of 16
@@ -125,11 +128,6 @@ def _poisson(mean: Floats, u: Floats) -> Ints:
         counts, term = counts + more, term * mean / k
         total = total + term
     return counts
-
-
-_Lowered = Iterator[
-    tuple[Ints, Array, Floats, float]
-]  # which steps; their records and mean photons; sigma / sqrt(mean)
 
 
 def _cherenkov(material: Material, steps: Array, media: Media) -> _Lowered:

@@ -37,10 +37,8 @@ def track_light(keys: Keys, request: Request) -> GeneratedLight:
     count = int(counts.sum()) if request.count is None else request.count
     kinds, records, origins = (np.tile(yields[column], len(counts)) for column in ("kind", "record", "step"))
     emitters = Emitters(first_rows_of(counts), kinds, records, **light.tables)
-    sizes = counts.sum(axis=1)
-    return GeneratedLight(
-        emitters, request, count, keys.describe(), origins, events_of(np.arange(len(sizes)), sizes, count)
-    )
+    runs = events_of(np.arange(len(counts)), counts.sum(axis=1), count)
+    return GeneratedLight(emitters, request, count, keys.describe(), origins, runs)
 
 
 def _counts_by_event(yields: Array, events: int, request: Request, where: str) -> Ints:
