@@ -54,8 +54,8 @@ class Files:
         reference = unquote(reference.removeprefix("file://")) if reference.startswith("file://") else reference
         if _URL.match(reference):
             raise InputError(f"{where}: {reference} is never fetched. Put the file beside {origin.name} and name it.")
-        # Geant4 looks for modules from the working folder, which is where the main file is or one of its parents.
-        folders = [origin.parent, self.main.parent, *self.main.absolute().parent.parents]
+        # Geant4 looks for modules from the working folder, which tends to be the main file's or the one above.
+        folders = [origin.parent, self.main.parent, self.main.absolute().parent.parent]
         for path in (*(folder / reference for folder in folders), origin.parent / Path(reference).name):
             if os.path.isfile(path):  # noqa: PTH113 (unlike Path.is_file, it never raises)
                 return path

@@ -56,6 +56,9 @@ class Findings:
         """Note one case of something that deserves a warning."""
         self._doubts.setdefault(topic, {})[str(case)] = None
 
+    def out_of_place(self, element: Element) -> None:
+        self.doubt("As in Geant4, an element that is out of place is ignored", element)
+
     def hint(self, word: str, known: Iterable[str]) -> str:
         self._suggestions += 1
         return suggestion(word, known) if self._suggestions <= _SUGGESTIONS else ""

@@ -16,7 +16,7 @@ _WORTH_ARRAYS = 16
 @lru_cache(maxsize=4096)
 def rotation(angles: Vector) -> Floats:
     """Rz·Ry·Rx. Booleans use it as it is, and placements its transpose."""
-    matrix = np.array(_rows(*angles))
+    matrix: Floats = np.array(_rows(*angles))
     matrix.flags.writeable = False
     return matrix
 

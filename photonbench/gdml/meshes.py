@@ -25,7 +25,7 @@ def read_mesh(element: Element, facets: Iterable[Element], scope: Scope) -> Tess
     triangles = array("q")
     for facet in facets:
         if facet.tag not in _CORNERS:
-            scope.findings.doubt("As in Geant4, an element that is out of place is ignored", facet)
+            scope.findings.out_of_place(facet)
             continue
         corners = [numbers.setdefault(point, len(numbers)) for point in _points(facet, scope)]
         triangles.extend(corners if len(corners) == 3 else (*corners[:3], corners[0], *corners[2:]))

@@ -59,10 +59,12 @@ class Daughters:
     """The placements in one volume, as they are made."""
 
     def __init__(self, store: Store) -> None:
-        self.placements: list[Placement] = []
+        self._placements: list[Placement] = []
         self._store = store
 
-    def place(self, physvols: Sequence[Physvol]) -> None:
+    def place(self, physvols: Sequence[Physvol]) -> tuple[Placement, ...]:
+        if not physvols:
+            return ()
         for physvol, matrix, shift in zip(physvols, *frames_of(physvols), strict=True):
             if isinstance(physvol.content, Assembly):
                 self._store.count_placements(physvol.content.size, physvol.element)
@@ -71,9 +73,10 @@ class Daughters:
                 self._store.count_placements(1, physvol.element)
                 volume, matrix = self._facing(physvol.content, physvol.element, matrix, physvol.mirrors)
                 self._add(physvol.name or f"{volume.name}_PV", volume, matrix, shift, physvol.copy)
+        return tuple(self._placements)
 
     def _add(self, name: str, volume: Volume, matrix: Floats, shift: Floats, copy: int) -> None:
-        self.placements.append(Placement(name, self._store.key_for(name), volume, matrix, shift, copy))
+        self._placements.append(Placement(name, self._store.key_for(name), volume, matrix, shift, copy))
 
     def _facing(self, volume: Volume, element: Element, matrix: Floats, mirrors: bool) -> tuple[Volume, Floats]:
         if volume in self._store.images:  # the file names an image, which in Geant4 is mirrored in z already
@@ -85,7 +88,7 @@ class Daughters:
             outermost.imprints += 1
             shifts = dot(matrix, assembly.shifts[:, None]) + shift
             parts = enumerate(zip(assembly.parts, matmul(matrix, assembly.matrices), shifts, strict=True))
-            return _Imprint(parts, mirrors, base, 1 + (base or len(self.placements)))
+            return _Imprint(parts, mirrors, base, 1 + (base or len(self._placements)))
 
         unfinished = [begin(outermost, matrix, shift, mirrors, 0)]
         while unfinished:

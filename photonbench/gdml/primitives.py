@@ -75,7 +75,7 @@ def read_primitive(element: Element, scope: Scope, kind: str, spellings: Mapping
         scope.findings.doubt("As in Geant4, an unknown attribute is ignored", f"{element}: {name}")
     for child in element.children:
         if child.tag not in fields.rows.split():
-            scope.findings.doubt("As in Geant4, an element that is out of place is ignored", child)
+            scope.findings.out_of_place(child)
     rows = {tag: _rows(element, tag, length, scope) for tag in fields.rows.split()}
     return Primitive(scope.name(element), element.where, kind, values, rows)
 

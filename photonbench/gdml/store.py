@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from photonbench.errors import InputError
 from photonbench.gdml.document import Element, Files
@@ -10,7 +11,10 @@ from photonbench.gdml.faults import Findings, Named
 from photonbench.gdml.limits import MAX_PLACEMENTS
 from photonbench.scene.optics import Material, Surface
 from photonbench.scene.solids import Solid
-from photonbench.scene.structure import Volume
+from photonbench.scene.structure import MIRRORED, Volume
+
+if TYPE_CHECKING:
+    from photonbench.gdml.repeats import Repeat
 
 
 class Store:
@@ -21,6 +25,7 @@ class Store:
         self.solids: Named[Solid] = Named("solid", self.findings)
         self.surfaces: Named[Surface] = Named("optical surface", self.findings)
         self.volumes: Named[Volume] = Named("volume", self.findings)
+        self.repeats: dict[Volume, Repeat] = {}  # what cuts up a volume
         self.assemblies_made = 0
         self.twins: dict[Volume, Volume] = {}  # each mirrored volume to its image, and back
         self.images: set[Volume] = set()
@@ -58,7 +63,10 @@ class Store:
         self.count_placements(len(original.daughters), element)
         keys = {daughter.key: f"{daughter.key}\0mirrored" for daughter in original.daughters}
         daughters = [replace(each, key=keys[each.key], volume=self.twins[each.volume]) for each in original.daughters]
-        image = replace(original, name=f"{original.name}_refl", daughters=tuple(daughters))
+        name = original.name + MIRRORED
+        while name in self.volumes.entries and self.volumes.entries[name] not in self.images:
+            name += MIRRORED  # skins go by name, so it must not be that of a volume in the file
+        image = replace(original, name=name, daughters=tuple(daughters))
         self.twins[original], self.twins[image] = image, original
         self.images.add(image)
         self.volumes.entries.setdefault(image.name, image)

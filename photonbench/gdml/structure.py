@@ -6,12 +6,11 @@ from photonbench.gdml.document import Element
 from photonbench.gdml.faults import Fault, Named, read_all
 from photonbench.gdml.optics import material_named, stripped
 from photonbench.gdml.placements import Assembly, Daughters, Physvol
+from photonbench.gdml.repeats import REPEATS, Repeat
 from photonbench.gdml.scope import ONE, ZERO, Scope
 from photonbench.gdml.solids import child_of, vectors_in
 from photonbench.gdml.store import Store
 from photonbench.scene.structure import Auxiliary, Volume
-
-_REPEATS = ("replicavol", "divisionvol", "paramvol")
 
 
 class StructureReader:
@@ -40,29 +39,37 @@ class StructureReader:
         return Assembly(number, read_all(element, physvols, self._physvol))
 
     def _volume(self, element: Element) -> Volume:
-        scope, store = self._scope, self._store
-        physvols: list[Physvol] = []
-
-        def read(child: Element) -> None:
-            if child.tag == "physvol":
-                physvols.append(self._physvol(child))
-            elif child.tag == "materialref":
-                material_named(stripped(scope.name(child, "ref")), child, store.materials)
-            elif child.tag == "solidref":
-                store.solids.get(scope.name(child, "ref"), child)
-            elif child.tag in _REPEATS:
-                raise Fault(child, "not supported.")
-            elif child.tag not in ("auxiliary", "colorref"):
-                store.findings.doubt("As in Geant4, an element that is out of place is ignored", child)
-
+        name, scope = self._current, self._scope
+        solid_name = scope.name(child_of(element, "solidref"), "ref")
         material = stripped(scope.name(child_of(element, "materialref"), "ref"))
-        name, solid_name = self._current, scope.name(child_of(element, "solidref"), "ref")
-        read_all(element, scope.unrolled(element.children), read)
-        daughters = Daughters(store)
-        if physvols:
-            daughters.place(physvols)
-        solid = store.solids.get(solid_name, element)
-        return Volume(name, element.where, solid, material, tuple(daughters.placements), _auxiliaries(element))
+        contents = [each for each in read_all(element, scope.unrolled(element.children), self._part) if each]
+        solid = self._store.solids.get(solid_name, element)
+        repeat = next((each for each in contents if isinstance(each, Repeat)), None)
+        if repeat and len(contents) > 1:
+            raise Fault(element, "a replica, division or parameterised volume must be its mother's only daughter.")
+        physvols = [each for each in contents if isinstance(each, Physvol)]
+        daughters = repeat.copies(solid) if repeat else Daughters(self._store).place(physvols)
+        volume = Volume(name, element.where, solid, material, daughters, _auxiliaries(element))
+        if repeat and repeat.follows_mother:
+            self._store.repeats[volume] = repeat
+        return volume
+
+    def _part(self, child: Element) -> Physvol | Repeat | None:
+        """Read a child of a <volume>."""
+        scope, store = self._scope, self._store
+        if child.tag == "physvol":
+            return self._physvol(child)
+        if child.tag in REPEATS:
+            if isinstance(content := self._content(child_of(child, "volumeref")), Assembly):
+                raise Fault(child, "an assembly cannot be repeated. Put it into a volume.")
+            return Repeat(child, content, scope, store)
+        if child.tag == "materialref":
+            material_named(stripped(scope.name(child, "ref")), child, store.materials)
+        elif child.tag == "solidref":
+            store.solids.get(scope.name(child, "ref"), child)
+        elif child.tag not in ("auxiliary", "colorref"):
+            store.findings.out_of_place(child)
+        return None
 
     def _physvol(self, element: Element) -> Physvol:
         scope = self._scope

@@ -37,7 +37,7 @@ _TABLE_KEYS = ("eV", "nm", "values", "unit", "per")
 
 def quantity(value: Any, units: Mapping[str, float]) -> float:
     """A number, or a text such as "1.3 m" or "8000/MeV" that may use `units`."""
-    if isinstance(value, numbers.Real) and abs(value) < 1e300:
+    if isinstance(value, numbers.Real) and -1e300 < value < 1e300:  # type: ignore[operator]
         return float(value)
     if not isinstance(value, str):
         raise InputError(f"{reprlib.repr(value)} is not a finite number.")

@@ -1,6 +1,6 @@
 """Solids as GDML describes them. They compare by identity, so one that is used twice is lowered once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -42,7 +42,7 @@ class Transformed:
 
     name: str
     where: str
-    solid: "Solid"
+    solid: "Solid" = field(repr=False)
     matrix: Floats
     translation: Floats
 
@@ -54,7 +54,23 @@ class Boolean:
     name: str
     where: str
     operation: Literal["union", "subtraction", "intersection"]
-    parts: tuple["Solid", ...]
+    parts: tuple["Solid", ...] = field(repr=False)
 
 
 Solid = Primitive | Tessellated | Transformed | Boolean
+
+
+def parts_of(solid: Solid) -> tuple[Solid, ...]:
+    return solid.parts if isinstance(solid, Boolean) else (solid.solid,) if isinstance(solid, Transformed) else ()
+
+
+def solids_in(solids: Iterable[Solid]) -> list[Solid]:
+    """Each of these and of their parts once, parts before their wholes."""
+    ordered: dict[Solid, None] = {}
+    unfinished = list(solids)[::-1]
+    while unfinished:
+        if waiting := [part for part in parts_of(unfinished[-1]) if part not in ordered]:
+            unfinished += reversed(waiting)
+        else:
+            ordered[unfinished.pop()] = None
+    return list(ordered)

@@ -1,0 +1,228 @@
+"""The shape and the place of each copy of a replica or a division, which follow from the mother's solid."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from photonbench.arrays import Floats
+from photonbench.elementary import atan, cos, matmul, sin, tan
+from photonbench.errors import InputError
+from photonbench.gdml.frames import rotation
+from photonbench.gdml.scope import ZERO, Vector
+from photonbench.geometry.lowering import lower_solids
+from photonbench.scene.solids import Boolean, Primitive, Solid, Transformed
+
+_SLACK = 1e-9  # mm or rad by which copies may pass their mother
+_ROUND = ("tube", "cone", "polycone", "polyhedra")
+_DIVISIBLE = {"x": ("box", "trd", "para"), "y": ("box", "trd", "para"), "rho": _ROUND, "phi": _ROUND}
+_DIVISIBLE["z"] = (*_DIVISIBLE["x"], *_ROUND)
+_TAPERED = {"trd": ("x", "y"), "cone": ("rmin", "rmax")}  # what has a value at each end of z
+
+
+class Cell(NamedTuple):
+    solid: Solid
+    matrix: Floats
+    shift: Vector = ZERO
+
+
+class Cuts(NamedTuple):
+    """As a file gives them. A division may leave the number or the width at zero, to be worked out."""
+
+    axis: str  # x, y, z, rho or phi
+    number: int
+    width: float
+    offset: float
+
+
+class Cells(NamedTuple):
+    """Counted before any is made."""
+
+    number: int
+    make: Callable[[int], Cell]
+    fill_mother: bool = True
+
+
+def replica_cells(mother: Solid, cuts: Cuts) -> Cells:
+    """Geant4 cuts these from the mother, and never looks at the solid of the replicated volume."""
+    axis, count, width, offset = cuts
+    start = offset if axis in ("rho", "phi") else -count * width / 2
+
+    def middle(index: int) -> float:
+        return start + (index + 0.5) * width
+
+    def sizes(index: int) -> dict[str, float]:
+        ring = {"rmin": start + index * width, "rmax": start + (index + 1) * width}
+        return {"rho": ring, "phi": {"startphi": -width / 2, "deltaphi": width}}.get(axis, {axis: width})
+
+    def placed(solid: Solid, index: int) -> Cell:
+        return Cell(solid, _turn(middle(index) if axis == "phi" else 0.0), _along(axis, middle(index)))
+
+    def clipped(index: int) -> Cell:
+        _, matrix, shift = placed(mother, index)
+        seen = Transformed(mother.name, mother.where, mother, matrix.T, -matmul(matrix.T, shift))
+        return placed(Boolean(mother.name, mother.where, "intersection", (seen, _with(knife, **sizes(index)))), index)
+
+    spare = _room_left(mother, axis, start, count * width)
+    if isinstance(mother, Primitive) and spare is not None and spare > -_SLACK:
+        return Cells(count, lambda index: placed(_with(mother, **sizes(index)), index), spare < 1e-6)
+    knife = _around(mother, axis, count * width)
+    return Cells(count, clipped)
+
+
+def division_cells(mother: Solid, daughter: Solid, cuts: Cuts) -> Cells:
+    if not isinstance(mother, Primitive) or mother.kind not in _DIVISIBLE[cuts.axis]:
+        raise InputError(f"only a {', '.join(_DIVISIBLE[cuts.axis])} can be divided along {cuts.axis}.")
+    if cuts.axis == "z" and mother.rows:
+        return _stack_cells(mother, cuts)
+    if cuts.axis == "phi" and mother.kind == "polyhedra":
+        cuts = Cuts("phi", int(mother.values["numsides"]), 0.0, 0.0)
+    cuts = _completed(cuts, _extent(mother, cuts.axis))
+    if mother.kind == "trd" and cuts.axis != "z":
+        slanted = isinstance(daughter, Primitive) and daughter.kind == "trap"
+        return Cells(cuts.number, lambda index: _trd_strip(mother, cuts, index, slanted))
+    make = {"rho": _ring, "phi": _wedge}.get(cuts.axis, _slab)
+    return Cells(cuts.number, lambda index: make(mother, cuts, index))
+
+
+def _with(solid: Primitive, **values: float) -> Primitive:
+    return replace(solid, values={**solid.values, **values})
+
+
+def _turn(angle: float) -> Floats:
+    return rotation((0.0, 0.0, angle))
+
+
+def _along(axis: str, distance: float) -> Vector:
+    return distance * (axis == "x"), distance * (axis == "y"), distance * (axis == "z")
+
+
+def _room_left(mother: Solid, axis: str, start: float, length: float) -> float | None:
+    """How much of the mother replicas leave free, or below zero if they pass it. None unless they are of its kind."""
+    if not isinstance(mother, Primitive):
+        return None
+    if (mother.kind == "box" and axis in "xyz") or (mother.kind, axis) == ("tube", "z"):
+        return mother.values[axis] - length
+    if (mother.kind, axis) == ("tube", "rho"):
+        before, after = start - mother.values["rmin"], mother.values["rmax"] - start - length
+    elif axis == "phi" and mother.kind in ("tube", "cone", "polycone", "genericPolycone", "sphere", "torus"):
+        opening = _extent(mother, "phi")
+        before = 0.0 if opening == math.tau else (start - mother.values["startphi"] + _SLACK) % math.tau - _SLACK
+        after = opening - before - length
+    else:
+        return None
+    return before + after if min(before, after) > -_SLACK else -1.0
+
+
+def _around(mother: Solid, axis: str, length: float) -> Primitive:
+    """A box or a tube that holds the mother as any replica sees it."""
+    reach = 4 * float(abs(lower_solids([mother])[0].bounds).max()) + length
+    if axis in "xyz":
+        return Primitive(mother.name, mother.where, "box", dict.fromkeys("xyz", reach))
+    sizes = {"rmin": 0.0, "rmax": reach, "z": reach, "startphi": 0.0, "deltaphi": math.tau}
+    return Primitive(mother.name, mother.where, "tube", sizes)
+
+
+def _extent(mother: Primitive, axis: str) -> float:
+    values = mother.values
+    if axis == "phi":
+        return values["deltaphi"] if 0 < values["deltaphi"] < math.tau - _SLACK else math.tau
+    if axis == "rho":
+        inner, outer = _radii(mother)[0]
+        return outer - inner
+    return values[axis] if axis in values else (values[f"{axis}1"] + values[f"{axis}2"]) / 2
+
+
+def _radii(mother: Primitive) -> Floats:
+    """Inner and outer, at each z that has its own."""
+    if mother.rows:
+        if not len(mother.rows["zplane"]):
+            raise InputError("its mother has no <zplane>.")
+        return mother.rows["zplane"][:, 1:]
+    ends = ("1", "2") if mother.kind == "cone" else ("",)
+    return np.array([(mother.values[f"rmin{end}"], mother.values[f"rmax{end}"]) for end in ends])
+
+
+def _completed(cuts: Cuts, extent: float) -> Cuts:
+    axis, count, width, offset = cuts
+    room = extent - offset
+    completed = Cuts(axis, count or int(min(room / width, 1e18)), width or room / count, offset)
+    if room <= 0 or completed.number < 1 or completed.number * completed.width > room + _SLACK:
+        raise InputError(f"the divisions do not fit in the {room:g} that the offset leaves of the mother along {axis}.")
+    return completed
+
+
+def _slab(mother: Primitive, cuts: Cuts, index: int) -> Cell:
+    values, length = mother.values, mother.values[cuts.axis]
+    ends = [(cuts.offset + edge * cuts.width) / length for edge in (index, index + 1)]
+    tapered = {
+        f"{name}{end}": values[f"{name}1"] + (values[f"{name}2"] - values[f"{name}1"]) * share
+        for name in _TAPERED.get(mother.kind, ())
+        for end, share in enumerate(ends, 1)
+    }
+    x, y, z = _along(cuts.axis, cuts.offset + (index + 0.5) * cuts.width - length / 2)
+    if mother.kind == "para":
+        slope = z * tan(values["theta"])
+        x, y = x + y * tan(values["alpha"]) + slope * cos(values["phi"]), y + slope * sin(values["phi"])
+    return Cell(_with(mother, **tapered, **{cuts.axis: cuts.width}), _turn(0.0), (x, y, z))
+
+
+def _trd_strip(mother: Primitive, cuts: Cuts, index: int, slanted: bool) -> Cell:
+    """Strips follow the mother's taper only if the divided volume is a trap."""
+    axis, _, width, offset = cuts
+    values, mean = mother.values, _extent(mother, axis)
+    middle = offset + (index + 0.5) * width - mean / 2
+    taper = (values[f"{axis}2"] - values[f"{axis}1"]) / (2 * mean) if slanted else 0.0
+    sizes = {**values, f"{axis}1": width * (1 - taper), f"{axis}2": width * (1 + taper)}
+    lean = atan(taper * (2 * middle - offset) / values["z"])
+    angles = {"theta": lean, "phi": math.pi / 2 * (axis == "y"), "alpha1": 0.0, "alpha2": 0.0}
+    trap = sizes | angles | {"x2": sizes["x1"], "x3": sizes["x2"], "x4": sizes["x2"]}
+    return Cell(replace(mother, kind="trap", values=trap), _turn(0.0), _along(axis, middle))
+
+
+def _ring(mother: Primitive, cuts: Cuts, index: int) -> Cell:
+    inner, outer = _radii(mother).T
+    widths = (outer - inner - cuts.offset) / cuts.number
+    if not mother.rows:
+        widths[0] = cuts.width
+    radii = (inner + cuts.offset)[:, None] + widths[:, None] * (index, index + 1)
+    if mother.rows:
+        return Cell(replace(mother, rows={"zplane": np.c_[mother.rows["zplane"][:, 0], radii]}), _turn(0.0))
+    names = ("rmin1", "rmax1", "rmin2", "rmax2") if mother.kind == "cone" else ("rmin", "rmax")
+    return Cell(_with(mother, **dict(zip(names, radii.ravel().tolist(), strict=True))), _turn(0.0))
+
+
+def _wedge(mother: Primitive, cuts: Cuts, index: int) -> Cell:
+    start = mother.values["startphi"] if mother.rows or _extent(mother, "phi") < math.tau else 0.0
+    start += cuts.offset * (mother.kind == "cone")  # Geant4 applies a cone's offset twice
+    sides = {"numsides": 1.0} if mother.kind == "polyhedra" else {}
+    return Cell(_with(mother, startphi=start, deltaphi=cuts.width, **sides), _turn(cuts.offset + index * cuts.width))
+
+
+def _stack_cells(mother: Primitive, cuts: Cuts) -> Cells:
+    """A polycone or polyhedra along z: at its planes, or by a width between two of them."""
+    _radii(mother)
+    planes = mother.rows["zplane"]
+
+    def cell(ends: Floats) -> Cell:
+        middle = float(ends[0, 0] + ends[1, 0]) / 2
+        return Cell(replace(mother, rows={"zplane": ends - (middle, 0, 0)}), _turn(0.0), (0.0, 0.0, middle))
+
+    if not cuts.width:
+        if cuts.number >= len(planes):
+            raise InputError(f"without a width it divides at its mother's planes, into at most {len(planes) - 1}.")
+        return Cells(cuts.number, lambda index: cell(planes[index : index + 2]))
+    cuts = _completed(cuts, float(planes[-1, 0] - planes[0, 0]))
+    start = planes[0, 0] + cuts.offset
+    segment = max(int(np.searchsorted(planes[:, 0], start, "right")), 1)
+    low, high = planes[segment - 1 : segment + 1]
+    if start < low[0] or start + cuts.number * cuts.width > high[0] + _SLACK:
+        raise InputError("divisions of a given width must all lie between the same two planes of their mother.")
+
+    def between(index: int) -> Cell:
+        shares = (start + cuts.width * np.array([[index], [index + 1]]) - low[0]) / (high[0] - low[0])
+        return cell(low + (high - low) * shares)
+
+    return Cells(cuts.number, between)

@@ -1,0 +1,154 @@
+"""Replicas, divisions and parameterised volumes: one physical volume whose copies fill a mother alone."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from photonbench.elementary import cos
+from photonbench.errors import InputError
+from photonbench.gdml.cells import Cell, Cells, Cuts, division_cells, replica_cells
+from photonbench.gdml.document import Element
+from photonbench.gdml.faults import Fault
+from photonbench.gdml.frames import rotation
+from photonbench.gdml.limits import MAX_NESTING
+from photonbench.gdml.primitives import read_primitive
+from photonbench.gdml.scope import ZERO, Scope
+from photonbench.gdml.solids import child_of, vectors_in
+from photonbench.gdml.store import Store
+from photonbench.scene.solids import Primitive, Solid
+from photonbench.scene.structure import Placement, Volume
+from photonbench.scene.units import ANGLES, LENGTHS
+
+REPEATS = ("replicavol", "divisionvol", "paramvol")
+
+_AXES = {"kXAxis": "x", "kYAxis": "y", "kZAxis": "z", "kRho": "rho", "kPhi": "phi"}
+_OUTLINE = {"startphi": "startPhi", "deltaphi": "openPhi", "numsides": "numSide"}
+# The solids that <parameters> can resize, with the attributes that have other names there.
+_RESIZABLE: dict[str, dict[str, str]] = {
+    **{kind: {} for kind in ("box", "trd", "trap", "cone", "sphere", "orb", "torus", "ellipsoid", "para", "hype")},
+    "tube": {"rmin": "InR", "rmax": "OutR", "z": "hz", "startphi": "StartPhi", "deltaphi": "DeltaPhi"},
+    "polycone": _OUTLINE,
+    "polyhedra": _OUTLINE,
+}
+
+
+class Repeat:
+    def __init__(self, element: Element, volume: Volume, scope: Scope, store: Store) -> None:
+        self._element = element
+        self._volume = volume
+        self._store = store
+        self.follows_mother = element.tag != "paramvol"
+        self._cells_of: Callable[[Solid], Cells]
+        name = f"{volume.name}_PV"
+        if element.tag == "replicavol":
+            cuts = _replica_cuts(element, scope)
+            self._cells_of = lambda mother: replica_cells(mother, cuts)
+        elif element.tag == "divisionvol":
+            cuts, name = _division_cuts(element, scope), scope.name(element) or name
+            self._cells_of = lambda mother: division_cells(mother, volume.solid, cuts)
+        else:
+            cells, name = _listed_cells(element, volume.solid, scope), f"{volume.name}_param"
+            self._cells_of = lambda _: Cells(len(cells), cells.__getitem__)
+        self._name, self._key = name, store.key_for(name)
+        self._inner: Repeat | None = store.repeats.get(volume)
+        self._depth: int = 1 + (self._inner._depth if self._inner else 0)
+        if self._depth > MAX_NESTING:
+            raise Fault(element, f"repeated volumes may nest only {MAX_NESTING} deep.")
+
+    def copies(self, mother: Solid) -> tuple[Placement, ...]:
+        try:
+            cells = self._cells_of(mother)
+        except InputError as error:
+            raise Fault(self._element, str(error)) from None
+        if not cells.fill_mother:
+            topic = "Replicas do not fill their mother; the rest is the mother's here, and undefined in Geant4"
+            self._store.findings.doubt(topic, self._element)
+        self._store.count_placements(cells.number, self._element)
+        volumes: dict[Hashable, Volume] = {_shape(self._volume.solid): self._volume}
+        placements = []
+        for index in range(cells.number):
+            solid, matrix, shift = cells.make(index)
+            if (shape := _shape(solid)) not in volumes:
+                volumes[shape] = self._resized(solid)
+            placements.append(Placement(self._name, self._key, volumes[shape], matrix, np.array(shift), index))
+        return tuple(placements)
+
+    def _resized(self, solid: Solid) -> Volume:
+        """What is itself cut up is cut anew to fit."""
+        if self._inner:
+            return replace(self._volume, solid=solid, daughters=self._inner.copies(solid))
+        self._store.count_placements(len(self._volume.daughters), self._element)
+        return replace(self._volume, solid=solid)
+
+
+def _shape(solid: Solid) -> Hashable:
+    if not isinstance(solid, Primitive):
+        return solid
+    return solid.kind, tuple(solid.values.items()), tuple(rows.tobytes() for rows in solid.rows.values())
+
+
+def _replica_cuts(element: Element, scope: Scope) -> Cuts:
+    along = child_of(element, "replicate_along_axis")
+    vectors = vectors_in(along, ("position", "rotation"), ("direction", "width", "offset"), scope)
+    if any(vector != ZERO for vector in vectors.values()):
+        scope.findings.doubt("As in Geant4, a replica's position and rotation are ignored", along)
+    direction = child_of(along, "direction")
+    axes = [axis for axis in _AXES.values() if scope.number(direction, axis) == 1]
+    if len(axes) != 1:
+        raise Fault(direction, 'exactly one of x, y, z, rho and phi must be "1".')
+    amounts = {
+        child.tag: scope.number(child, "value") * scope.unit(child, "unit", LENGTHS | ANGLES)
+        for child in along.children
+        if child.tag in ("width", "offset")
+    }
+    cuts = Cuts(axes[0], scope.integer(element, "number", 1), amounts.get("width", 0.0), amounts.get("offset", 0.0))
+    if cuts.number < 1 or cuts.width <= 0:
+        raise Fault(element, f"its number ({cuts.number}) and its width ({cuts.width:g}) must be above zero.")
+    return cuts
+
+
+def _division_cuts(element: Element, scope: Scope) -> Cuts:
+    if (axis := _AXES.get(element.attributes.get("axis", ""))) is None:
+        raise Fault(element, f"its axis must be one of {', '.join(_AXES)}.")
+    unit = scope.unit(element, "unit", {"phi": ANGLES, "rho": LENGTHS | ANGLES}.get(axis, LENGTHS))
+    width, offset = (scope.number(element, name) * unit for name in ("width", "offset"))
+    cuts = Cuts(axis, scope.integer(element, "number"), width, offset)
+    if min(cuts.number, width) < 0 or not (cuts.number or width):
+        raise Fault(element, "it needs a number or a width above zero, and neither may be negative.")
+    return cuts
+
+
+def _listed_cells(element: Element, solid: Solid, scope: Scope) -> list[Cell]:
+    tags = [f"{kind}_dimensions" for kind in _RESIZABLE]
+    cells = []
+    for parameters in _parameters(element.children, scope):
+        vectors = vectors_in(parameters, ("position", "rotation"), tags, scope)
+        given = [child for child in parameters.children if child.tag in tags]
+        resized = _with_dimensions(solid, given[-1], scope) if given else solid
+        cells.append(Cell(resized, rotation(vectors.get("rotation", ZERO)).T, vectors.get("position", ZERO)))
+    if not cells:
+        raise Fault(element, "it has no <parameters>.")
+    return cells
+
+
+def _parameters(elements: Iterable[Element], scope: Scope) -> Iterator[Element]:
+    for element in scope.unrolled(elements):
+        if element.tag == "parameters":
+            yield element
+        elif element.tag == "parameterised_position_size":
+            yield from _parameters(element.children, scope)
+
+
+def _with_dimensions(solid: Solid, dimensions: Element, scope: Scope) -> Solid:
+    if not isinstance(solid, Primitive) or solid.kind not in _RESIZABLE:
+        scope.findings.doubt("As in Geant4, dimensions are ignored for a solid that cannot be resized", dimensions)
+        return solid
+    if dimensions.tag != f"{solid.kind}_dimensions":
+        raise Fault(dimensions, f"the solid {solid.name!r} needs <{solid.kind}_dimensions>.")
+    resized = replace(read_primitive(dimensions, scope, solid.kind, _RESIZABLE[solid.kind]), name=solid.name)
+    if solid.kind != "polyhedra" or resized.values["numsides"] < 1:
+        return resized
+    opening = resized.values["deltaphi"] if 0 < resized.values["deltaphi"] < 2 * np.pi else 2 * np.pi
+    to_sides = cos(opening / resized.values["numsides"] / 2)  # here the radii reach the corners
+    return replace(resized, rows={"zplane": resized.rows["zplane"] * (1, to_sides, to_sides)})
