@@ -7,7 +7,7 @@ import numpy as np
 
 from photonbench.arrays import Floats
 from photonbench.geometry.bvh import EMPTY, build_bvh
-from photonbench.geometry.lowering.faces import TOLERANCE, all_of, any_of, cell, outside
+from photonbench.geometry.lowering.faces import TOLERANCE, all_of, any_of, cell, conditions, outside
 from photonbench.geometry.shapes import AllOf, AnyOf, Bounded, Cell, Logic, Mesh, Not, Quadric, Slab, Torus
 
 _FEW_LEAVES = 6  # up to here, testing every leaf is faster than testing boxes first
@@ -42,19 +42,18 @@ def _arranged(logic: Logic, known: Sequence[Face], *, boxed: bool) -> Logic:
         case AnyOf(parts):
             return _either(parts, known, boxed=boxed)
         case AllOf(parts):
-            # Without their boxes, convex parts join the cell.
-            parts = _parts(all_of(part.part if isinstance(part, Bounded) else part for part in parts))
-            inner = (*known, *parts[0].faces) if parts and isinstance(parts[0], Cell) else known
-            kept = [
-                _arranged(p, known if isinstance(p, Cell) else inner, boxed=boxed) for p in parts if type(p) is not Not
-            ]
-            holes = _either([part.part for part in parts if isinstance(part, Not)], inner, boxed=boxed)
-            return all_of([*kept, outside(holes)])
+            return _every(parts, known, boxed=boxed)
     return logic
 
 
-def _parts(logic: Logic) -> tuple[Logic, ...]:
-    return logic.parts if isinstance(logic, AllOf) else (logic,)
+def _every(parts: Sequence[Logic], known: Sequence[Face], *, boxed: bool) -> Logic:
+    """An intersection. Its parts lose their boxes, so that the convex ones form one cell, which the rest can rely on."""
+    parts = conditions(all_of(part.part if isinstance(part, Bounded) else part for part in parts))
+    cells = [part for part in parts if isinstance(part, Cell)]
+    inner = (*known, *(face for convex in cells for face in convex.faces))
+    kept = [_arranged(part, inner, boxed=boxed) for part in parts if not isinstance(part, Cell | Not)]
+    holes = _either([part.part for part in parts if isinstance(part, Not)], inner, boxed=boxed)
+    return all_of([*(_arranged(convex, known, boxed=boxed) for convex in cells), *kept, outside(holes)])
 
 
 def _either(parts: Sequence[Logic], known: Sequence[Face], *, boxed: bool) -> Logic:

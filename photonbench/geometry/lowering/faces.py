@@ -1,6 +1,7 @@
 """The faces that solids are made of, and logic over them that stays flat and small."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from math import inf, pi, sqrt
 
 import numpy as np
@@ -105,12 +106,20 @@ def outside(logic: Logic) -> Logic:
     return Not(logic)
 
 
+def conditions(logic: Logic) -> tuple[Logic, ...]:
+    return logic.parts if isinstance(logic, AllOf) else (logic,)
+
+
+def alternatives(logic: Logic) -> tuple[Logic, ...]:
+    return logic.parts if isinstance(logic, AnyOf) else (logic,)
+
+
 def all_of(parts: Iterable[Logic]) -> Logic:
     """All convex parts become one cell, which comes first; holes come last."""
     faces: list[Slab | Quadric] = []
     kept: list[Logic] = []
     holes: list[Logic] = []
-    for part in (inner for part in parts for inner in (part.parts if isinstance(part, AllOf) else (part,))):
+    for part in chain.from_iterable(map(conditions, parts)):
         match part:
             case AnyOf(()):
                 return NOTHING
@@ -130,7 +139,7 @@ def all_of(parts: Iterable[Logic]) -> Logic:
 
 
 def any_of(parts: Iterable[Logic]) -> Logic:
-    merged = tuple(inner for part in parts for inner in (part.parts if isinstance(part, AnyOf) else (part,)))
+    merged = tuple(chain.from_iterable(map(alternatives, parts)))
     if EVERYTHING in merged:
         return EVERYTHING
     return merged[0] if len(merged) == 1 else AnyOf(merged) if merged else NOTHING

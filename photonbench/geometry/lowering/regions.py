@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from photonbench.arrays import Bools, Floats
-from photonbench.geometry.lowering.faces import NOTHING, TOLERANCE, all_of, any_of, outside, within
+from photonbench.geometry.lowering.faces import NOTHING, TOLERANCE, all_of, alternatives, any_of, outside, within
 from photonbench.geometry.lowering.hulls import Hull, around_hulls, around_points, corners
-from photonbench.geometry.shapes import AnyOf, Bounded, Logic
+from photonbench.geometry.shapes import Bounded, Logic
 
 _HULLS_KEPT = 3
 
@@ -64,7 +64,7 @@ def _united(regions: Sequence[Region]) -> Region:
 
 def _near(box: Floats, logic: Logic, *, keep_box: bool = False) -> Logic:
     """Without the parts of a union that stay out of the box."""
-    parts = logic.parts if isinstance(logic, AnyOf) else (logic,)
+    parts = alternatives(logic)
     boxes = np.array([part.bounds if isinstance(part, Bounded) else box for part in parts]).reshape(-1, 2, 3)
     near = any_of(part for part, reaches in zip(parts, overlapping(boxes, box), strict=True) if reaches)
     return near.part if isinstance(near, Bounded) and not keep_box else near

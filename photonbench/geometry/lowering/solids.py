@@ -16,11 +16,13 @@ from photonbench.geometry.lowering.faces import NOTHING
 from photonbench.geometry.lowering.hulls import Hull
 from photonbench.geometry.lowering.meshes import tessellated
 from photonbench.geometry.lowering.regions import EMPTY, Region, intersection, union
+from photonbench.geometry.lowering.shrink import shrunk
 from photonbench.geometry.shapes import Logic, Mesh, Shape
 from photonbench.scene.solids import Boolean, Primitive, Solid, Tessellated, Transformed
 
 MAX_PARTS = 100_000  # in one solid, counting every use of a shared one
 _TRIANGLES_A_PART = 200
+_SHRUNK_UP_TO = 64  # leaves; the cuts in larger solids are mostly holes, which leave the bounds as they are
 _STEPS_IN_TURN = 4  # longer alternations of union and intersection are regrouped, to keep the logic shallow
 
 PRIMITIVES: dict[str, Callable[[Primitive], tuple[Logic, Hull]]] = {
@@ -57,6 +59,7 @@ class _Node:
     parts: tuple["_Node", ...]
     size: int  # leaves, with every use of a shared part counted
     lowered: tuple[Logic, Hull] | None  # of a solid without parts
+    is_cut: bool = False  # by an intersection or a subtraction
 
 
 # A step takes what has been built so far to its union (if true) or intersection with some regions.
@@ -118,7 +121,8 @@ def _node(solid: Solid, parts: tuple[_Node, ...]) -> _Node:
     require(parts, solid, "it has no parts")
     size = sum(part.size for part in parts)
     require(size <= MAX_PARTS, solid, f"it has more than {MAX_PARTS:,} parts; place some as volumes of their own")
-    return _Node(solid, parts, size, None)
+    cuts = isinstance(solid, Boolean) and solid.operation != "union"
+    return _Node(solid, parts, size, None, cuts or any(part.is_cut for part in parts))
 
 
 def _primitive(solid: Primitive) -> tuple[Logic, Hull]:
@@ -130,6 +134,8 @@ def _primitive(solid: Primitive) -> tuple[Logic, Hull]:
 
 def _shape(node: _Node) -> Shape:
     region = _region(node, STILL, Assembly())
+    if node.is_cut and node.size <= _SHRUNK_UP_TO:
+        region = shrunk(region)
     return WrappedShape(arranged(region.logic), region.box, region.hulls)
 
 
