@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Annotated, Any, NoReturn
+from itertools import chain
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
@@ -16,16 +17,31 @@ from photonbench.cli.options import spread_options
 from photonbench.errors import BackendError, InputError, PhotonbenchWarning
 from photonbench.version import __version__
 
-COMMANDS = ("run", "validate", "explain", "sweep", "map", "merge", "compare", "profile", "check", "report", "doctor")
+if TYPE_CHECKING:
+    from photonbench.simulation.ranks import Ranks
+
+COMMANDS = (
+    "run",
+    "validate",
+    "explain",
+    "sweep",
+    "map",
+    "merge",
+    "export",
+    "compare",
+    "profile",
+    "check",
+    "report",
+    "doctor",
+)
 BAD_INPUT = 2
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exits with 0 when done, 1 when a check failed, and 2 on bad input or a backend that cannot run here."""
-    status: Any = 0
     try:
         with _plain_warnings(), _orderly_termination():
-            _application()(arguments, prog_name="photonbench")
+            status = _status_of_command(arguments)
     except SystemExit as end:
         status = end.code
     except (InputError, BackendError) as error:
@@ -36,9 +52,24 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         status = _fail("Out of memory. Lower --batch, or keep fewer arrays with --save.")
     except Exception:
         status = _fail(f"photonbench has a fault. Please report it, with this trace.\n{traceback.format_exc()}")
-    if status not in (0, 1) and (ranks := sys.modules.get("photonbench.simulation.ranks")):
-        ranks.joined_ranks().abort(status)
+    if status not in (0, 1) and (ranks := _mpi_ranks()):
+        ranks.abort(status)
     sys.exit(status)
+
+
+def _status_of_command(arguments: Sequence[str] | None) -> Any:
+    try:
+        return _application()(arguments, prog_name="photonbench")
+    except SystemExit as end:
+        if end.code not in (0, 1):
+            raise
+        return end.code
+
+
+def _mpi_ranks() -> "Ranks | None":
+    """Those that the command joined. If it never loaded their module, loading it now would only cost time."""
+    module = sys.modules.get("photonbench.simulation.ranks")
+    return module.joined_ranks() if module else None
 
 
 def _application() -> typer.Typer:
@@ -65,9 +96,7 @@ def _program(
 
 
 def _fail(message: str) -> int:
-    ranks = sys.modules.get("photonbench.simulation.ranks")
-    joined = ranks.joined_ranks() if ranks else None
-    place = f" on rank {joined.rank}" if joined and joined.size > 1 else ""
+    place = f" on rank {ranks.rank}" if (ranks := _mpi_ranks()) else ""
     sys.stderr.write(f"Error{place}: {message}\n")
     sys.stderr.flush()
     return BAD_INPUT
@@ -75,17 +104,22 @@ def _fail(message: str) -> int:
 
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
-    shown: set[str] = set()
+    """Each once. Ranks mostly warn alike, so the first speaks at once, and adds the others' news at the end."""
+    seen: dict[str, None] = {}
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        if (text := str(message)) not in shown:
-            shown.add(text)
-            sys.stderr.write(f"Warning: {text}\n")
+        ranks = _mpi_ranks()
+        if str(message) not in seen and (ranks is None or ranks.is_first):
+            sys.stderr.write(f"Warning: {message}\n")
+        seen[str(message)] = None
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", PhotonbenchWarning)
         warnings.showwarning = show
         yield
+    if ranks := _mpi_ranks():
+        for message in chain.from_iterable(ranks.gather(list(seen))):
+            show(message)
 
 
 @contextmanager

@@ -87,10 +87,13 @@ class RunOptions:
     sensor: Annotated[
         list[str] | None, _option("Make volumes detect, with a chance QE. May be repeated.", _OPTICS, "GLOB[=QE]")
     ] = None
+    detection: Annotated[
+        str, _option("opticks: a surface detects its EFFICIENCY and absorbs the rest.", _OPTICS, "RULE")
+    ] = "geant4"
     settings: Annotated[
         list[str] | None, _option("Change a property. May be repeated.", _OPTICS, "OWNER.PROPERTY=VALUE", "--set")
     ] = None
-    save: Annotated[str, _option("Any of hit,photon,seq,steps,record; or none.", _OUTPUT, "ARRAYS")] = "hit"
+    save: Annotated[str, _option("Any of hit,photon,seq,steps,record,birth; or none.", _OUTPUT, "ARRAYS")] = "hit"
     out: OutOption = None
     overwrite: OverwriteOption = False
     given: frozenset[str] = frozenset()  # the fields that the command line set, as opposed to their defaults
@@ -98,7 +101,7 @@ class RunOptions:
     def load_scene(self, scene: str) -> "Scene":
         from photonbench.studies.load import load_scene
 
-        return load_scene(scene, settings=self.settings or (), sensors=self.sensor or ())
+        return load_scene(scene, settings=self.settings or (), sensors=self.sensor or (), detection=self.detection)
 
     def chosen_source(self) -> Any:
         """As `light_of` takes it; None is the scene's own."""
@@ -118,7 +121,7 @@ class RunOptions:
 
         return checked_settings(self.precision, self.deterministic, self.threads)
 
-    def job(self, scene: "Scene") -> "Job":
+    def job(self, scene: "Scene", record_points: int = 32) -> "Job":
         """All photons of the chosen source."""
         from photonbench.simulation.arguments import checked_job
 
@@ -131,6 +134,7 @@ class RunOptions:
             max_steps=self.max_steps,
             batch=self.batch,
             save=self.save,
+            record_points=record_points,
         )
 
 

@@ -19,7 +19,7 @@ from photonbench.results.records import folder_kind, own_files
 
 _LOCK, _KEY, _NEW, _OLD = "photonbench.lock", "resume.json", "new", "old"
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_DERIVED = {"report.html"}  # added to a finished folder later, and wrong for whatever replaces it
+_DERIVED = {"report.html", "slices.png"}  # added to a finished folder later, and wrong for whatever replaces it
 
 
 def new_folder_name(scene_name: str, kind: str) -> Path:
@@ -44,22 +44,41 @@ def output_folder(
         if (workspace / _OLD).exists() and not target.exists():  # killed between the two renames of `_publish`
             (workspace / _OLD).rename(target)
             _check_target(target, overwrite)
-        try:
+        with _disk_may_fill(out):
             yield _staging_folder(workspace, resume, overwrite)
             _check_target(target, overwrite)
             _publish(workspace, target)
-        except OSError as error:
-            if error.errno in _OUT_OF_SPACE:
-                raise InputError(
-                    f"Cannot write {out}: {os.strerror(error.errno)}. Make room, or choose another --out."
-                ) from error
-            raise
+
+
+@contextmanager
+def output_file(file: str | os.PathLike[str], *, overwrite: bool = False) -> Iterator[Path]:
+    """Gives a path to write, which becomes `file` if the block ends well."""
+    target = Path(file).expanduser().resolve()
+    if target.is_dir():
+        raise InputError(f"{file} is a folder. Name a file.")
+    if target.exists() and not overwrite:
+        raise InputError(f"{file} exists. Choose another name, or replace it with --overwrite.")
+    with _locked_workspace(target) as workspace, _disk_may_fill(file):
+        scratch = _staging_folder(workspace, None, overwrite) / target.name
+        yield scratch
+        _flush(scratch.parent)
+        scratch.replace(target)
 
 
 def check_room(folder: Path, size: int, cure: str) -> None:
     """Refuse at once what will take more bytes than are free."""
     if size > (free := shutil.disk_usage(folder).free):
         raise InputError(f"The output needs {size / 1e9:,.1f} GB, and its disk has {free / 1e9:,.1f} GB free. {cure}")
+
+
+@contextmanager
+def _disk_may_fill(out: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _OUT_OF_SPACE:
+            raise
+        raise InputError(f"Cannot write {out}: {os.strerror(error.errno)}. Make room, or write elsewhere.") from error
 
 
 def _workspace(target: Path) -> Path:

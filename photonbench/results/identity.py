@@ -1,7 +1,6 @@
 """What a result records about its scene, so that results of different detectors are never added."""
 
 import hashlib
-from functools import lru_cache
 from typing import Any
 
 from photonbench.scene.optics import Properties
@@ -12,7 +11,6 @@ def scene_record(scene: Scene) -> dict[str, Any]:
     return {"name": scene.name, "file": scene.file.name, "edits": list(scene.edits), "digest": _digest(scene)}
 
 
-@lru_cache(maxsize=4)
 def _digest(scene: Scene) -> str:
     """Of the file and of the optics as they are after all edits, whatever words describe those."""
     parts: list[Any] = [scene.digest, sorted(scene.skins.items()), sorted(scene.borders.items())]

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +20,10 @@ def write_record(folder: Path, kind: str, content: Mapping[str, Any], version: i
     file.write_text(json.dumps(record, indent=1, default=_plain) + "\n", encoding="utf-8")
 
 
-def read_record(folder: str | os.PathLike[str], kind: str, version: int = 1) -> dict[str, Any]:
-    """`version` is the newest that the caller can read."""
+def read_record(
+    folder: str | os.PathLike[str], kind: str, needed: Iterable[str] = (), version: int = 1
+) -> dict[str, Any]:
+    """`needed` are keys that it must have, and `version` is the newest that the caller can read."""
     file = Path(folder, f"{kind}.json")
     if not file.parent.is_dir():
         raise InputError(f"There is no folder {folder}. Name one that photonbench wrote with --out.")
@@ -33,6 +35,8 @@ def read_record(folder: str | os.PathLike[str], kind: str, version: int = 1) -> 
         raise InputError(
             f"{file} has format version {found[0]}, and this release reads {version}. Upgrade photonbench."
         )
+    if missing := [key for key in (*needed, "files") if key not in found[1]]:
+        raise InputError(f"{file} lacks {', '.join(missing)}. Restore it as photonbench wrote it.")
     return found[1]
 
 

@@ -4,15 +4,19 @@ import csv
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from photonbench.arrays import Floats, Ints
+from photonbench.arrays import Array, Floats, Ints
 from photonbench.errors import InputError
 from photonbench.geometry.instances import Numbering
 from photonbench.geometry.sensors import sensors_of
 from photonbench.results.stores import FileStore, open_array
 from photonbench.scene.scene import Scene
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _PIECE = 2**16  # sensors held at once while the table is written
 
@@ -24,6 +28,17 @@ class SensorTable:
     paths: list[str]  # each starts with a slash, so no spreadsheet takes it for a formula
     copies: list[int]
     frames: Floats  # (N, 3, 4): a point x of the sensor lies at frame @ (x, 1) in the world
+
+    def columns(self, hits: Ints) -> dict[str, Array]:
+        """Those of sensors.csv."""
+        origins = dict(zip("xyz", self.frames[:, :, 3].T, strict=True))
+        names = {"path": np.array(self.paths, object), "copy": np.array(self.copies, np.int64)}
+        return {"id": np.arange(len(self.paths)), **names, **origins, "hits": hits}
+
+    def data_frame(self, hits: Ints) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.columns(hits)).set_index("id")
 
 
 def sensor_pieces(scene: Scene) -> Iterator[SensorTable]:
@@ -55,6 +70,7 @@ def write_sensors(folder: Path, pieces: Iterable[SensorTable], hits: Ints) -> No
             file.writelines(map('%d,"%s",%d,%.13g,%.13g,%.13g,%d\n'.__mod__, rows))  # faster than the csv module
             store.append("sensor_frames", piece.frames)
             start = stop
+    store.append("sensor_hits", hits)
 
 
 def read_sensors(folder: Path) -> SensorTable:

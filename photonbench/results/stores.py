@@ -1,5 +1,6 @@
 """Where the arrays of a run go, batch by batch: into memory, or into `.npy` files that grow."""
 
+import math
 from collections import defaultdict
 from pathlib import Path
 
@@ -17,6 +18,8 @@ def empty_array(name: str, record_points: int) -> Array:
     """An array of no photons, with the shape and type that `name` has."""
     shape, dtype = {
         "hit": ((4, 4), np.float32),
+        "birth": ((4, 4), np.float32),
+        "source_row": ((), np.int64),
         "photon": ((4, 4), np.float32),
         "seq": ((2, 2), np.uint64),
         "steps": ((), np.uint32),
@@ -54,12 +57,13 @@ class FileStore:
             file.seek(0, 2)
             file.write(np.ascontiguousarray(rows).data)
 
-    def append_file(self, name: str, source: Path) -> None:
+    def append_file(self, name: str, source: Path, rows: slice = slice(None)) -> None:
         """In pieces, each mapped anew, so that memory does not grow with the file."""
         whole = open_array(source)
-        step = max(1, _COPY_BYTES // whole.strides[0]) if len(whole) else 1
-        for start in range(0, max(len(whole), 1), step):
-            self.append(name, open_array(source)[start : start + step])
+        start, stop, _ = rows.indices(len(whole))
+        step = max(1, _COPY_BYTES // (whole.itemsize * math.prod(whole.shape[1:])))
+        for low in range(start, max(stop, start + 1), step):
+            self.append(name, open_array(source)[low : min(low + step, stop)])
 
 
 def open_array(file: Path) -> Array:

@@ -1,7 +1,8 @@
 """The sums over the batches of a run."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from photonbench.photons.flags import FATES
 from photonbench.results.batch import PHASES, Batch
@@ -20,6 +21,10 @@ class Totals:
     seconds: dict[str, float] = field(default_factory=lambda: dict.fromkeys(PHASES, 0.0))
     wavelengths: tuple[float, float] | None = None  # the least and the greatest at birth
 
+    @classmethod
+    def of_record(cls, record: Mapping[str, Any]) -> Self:
+        return cls(**{name: record[name] for name in (*COUNTS, "seconds")}, wavelengths=record.get("wavelengths"))
+
     def add(self, part: "Batch | Totals") -> None:
         self.photons += part.stop - part.start if isinstance(part, Batch) else part.photons
         self.branches += int(part.branches)
@@ -33,6 +38,12 @@ class Totals:
         if part.wavelengths is not None:
             ends = (*part.wavelengths, *(self.wavelengths or ()))
             self.wavelengths = float(min(ends)), float(max(ends))
+
+    def add_concurrent(self, other: "Totals") -> None:
+        """Of another rank, which worked at the same time: each phase took as long as on the slower."""
+        longer = {phase: max(seconds, self.seconds.get(phase, 0.0)) for phase, seconds in other.seconds.items()}
+        self.add(other)
+        self.seconds |= longer
 
     def counts(self) -> dict[str, Any]:
         """As a record lists them."""

@@ -21,6 +21,7 @@ MAX_PHOTONS = 2**ID_BITS  # in one run, since a hit could not name its row beyon
 MAX_STEPS = 2**31 - 1
 MAX_RECORD_POINTS = 2**20
 MAX_THREADS = 4096
+_SAVEABLE = frozenset({*ARRAYS, "birth"})  # a backend gives ARRAYS, and `runs` adds the births
 
 
 def scene_of(scene: SceneLike) -> Scene:
@@ -54,15 +55,22 @@ def checked_job(
     record_points: int = 32,
 ) -> Job:
     """A job for all photons of a source."""
-    seed = whole_number(seed, "--seed", 0, ID_LIMIT - 1)
-    first_id = whole_number(first_id, "--first-id", 0, ID_LIMIT - 1)
-    max_steps = whole_number(max_steps, "--max-steps", 1, MAX_STEPS)
-    batch = _optional(batch, "--batch", 1, MAX_PHOTONS)
+    common, keep = checked_numbers(seed, first_id, max_steps, batch), saved_arrays(save)
     points = whole_number(record_points, "--record-points", 1, MAX_RECORD_POINTS)
-    keep = saved_arrays(save)
-    light = light_of(scene, source, count=_optional(count, "--count", 0, MAX_PHOTONS), seed=seed, first_id=first_id)
-    check_ids(first_id, range(light.count))
-    return Job(light, range(light.count), first_id, seed, max_steps, keep, points, batch)
+    count = _optional(count, "--count", 0, MAX_PHOTONS)
+    light = light_of(scene, source, count=count, seed=common["seed"], first_id=common["first_id"])
+    check_ids(common["first_id"], range(light.count))
+    return Job(light, range(light.count), keep=keep, record_points=points, **common)
+
+
+def checked_numbers(seed: float, first_id: float, max_steps: float, batch: float | None) -> dict[str, Any]:
+    """As `Job` names them."""
+    return {
+        "seed": whole_number(seed, "--seed", 0, ID_LIMIT - 1),
+        "first_id": whole_number(first_id, "--first-id", 0, ID_LIMIT - 1),
+        "max_steps": whole_number(max_steps, "--max-steps", 1, MAX_STEPS),
+        "batch": _optional(batch, "--batch", 1, MAX_PHOTONS),
+    }
 
 
 def check_ids(first_id: int, rows: range) -> None:
@@ -79,11 +87,12 @@ def saved_arrays(save: str | Iterable[str]) -> frozenset[str]:
     """From names, or from one text with commas between them. "none" saves no array."""
     words = save.replace(",", " ").split() if isinstance(save, str) else save
     names = frozenset(word.lower() for word in words) - {"none"}
-    for name in sorted(names.difference(ARRAYS)):
+    for name in sorted(names - _SAVEABLE):
         raise InputError(
-            f"--save has no array {name!r}.{suggestion(name, ARRAYS)} Choose from {', '.join(ARRAYS)}, or none."
+            f"--save has no array {name!r}.{suggestion(name, _SAVEABLE)} "
+            f"Choose from {', '.join(ARRAYS)}, birth or none."
         )
-    return names
+    return names | {"hit"} if "birth" in names else names
 
 
 def _optional(value: Any, option: str, least: int, greatest: int) -> int | None:

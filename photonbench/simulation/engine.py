@@ -1,6 +1,6 @@
 """A backend with the checks that every flight gets. Runs, validations, sweeps and maps stream batches through it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 from photonbench.backends.base import Job, Settings
@@ -11,9 +11,11 @@ from photonbench.optics.checks import check_optics, check_wavelengths
 from photonbench.photons.flags import MAX_CASCADE
 from photonbench.progress import progress
 from photonbench.results.batch import Batch
+from photonbench.results.identity import scene_record
 from photonbench.results.totals import Totals
 from photonbench.scene.scene import Scene
 from photonbench.simulation.arguments import check_ids
+from photonbench.simulation.no_hits import why_no_hits
 
 _CUT_SHARE = 1e-3  # of all photons, above which the step limit is worth a warning
 _PHOTONS_FOR_A_BAR = 100_000  # below them a bar costs more time than it covers
@@ -27,10 +29,10 @@ class Engine:
         if reason := chosen.missing():
             raise BackendError(f"The {chosen.name} backend cannot run here. {reason}")
         check_optics(scene)
-        self.scene, self.settings = scene, settings
+        self.settings = settings
+        self._take(scene)
         self.backend = chosen(scene, settings)
-        self.sensor_count = sensors_of(scene).count
-        self._checked_wavelengths: tuple[float, float] | None = None
+        self._recorded: dict[str, float] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -48,7 +50,7 @@ class Engine:
             )
         check_optics(scene)
         self.backend.update(scene)
-        self.scene, self.sensor_count, self._checked_wavelengths = scene, sensors_of(scene).count, None
+        self._take(scene)
 
     def fly(self, job: Job, totals: Totals | None = None) -> Iterator[Batch]:
         """The batches in order. They are added to `totals`, whose owner then calls `review`; without it, this does."""
@@ -91,6 +93,27 @@ class Engine:
         if totals.wavelengths:
             self._check_wavelengths(*totals.wavelengths)
 
+    def review_hits(self, fates: Mapping[str, int]) -> None:
+        """Say why there are none, for work whose purpose they are."""
+        if not self._hits_accounted_for and any(fates.values()):
+            self._hits_accounted_for = True
+            if not fates["detected"]:
+                warn(why_no_hits(self.scene, fates))
+
+    def record(self, job: Job, totals: Totals, wall: float) -> dict[str, Any]:
+        """What the records of runs and maps share. Set-up and compilation count in the first record after them."""
+        seconds = {phase: total - self._recorded.get(phase, 0.0) for phase, total in self.backend.seconds.items()}
+        self._recorded = dict(self.backend.seconds)
+        return {
+            "scene": self.scene_record,
+            "source": job.light.describe(),
+            "seed": job.seed,
+            "first_id": job.first_id + job.rows.start,
+            **totals.counts(),
+            "sensors": self.sensor_count,
+            "seconds": {**seconds, **totals.seconds, "wall": wall},
+        }
+
     def describe(self, job: Job) -> dict[str, Any]:
         """The options, as a record lists them."""
         name = self.backend.name
@@ -103,6 +126,11 @@ class Engine:
             "threads": self.settings.threads,
             "batch": job.batch,
         }
+
+    def _take(self, scene: Scene) -> None:
+        self.scene, self.sensor_count, self.scene_record = scene, sensors_of(scene).count, scene_record(scene)
+        self._checked_wavelengths: tuple[float, float] | None = None
+        self._hits_accounted_for = False  # by a hit, or by a warning: small events are often dark
 
     def _with_progress(self, job: Job) -> Iterator[Batch]:
         with progress(f"{self.scene.name} on {self.backend.name}", len(job.rows)) as advance:

@@ -1,7 +1,7 @@
 """The processes of an MPI job, or one process alone."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
@@ -20,7 +20,7 @@ _SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")  
 
 @dataclass(frozen=True)
 class Ranks:
-    """`Ranks()` is one process, and needs no MPI. Every rank must call `gather`, `broadcast` and `output_folder`."""
+    """By default one process, which needs no MPI. Every rank must call `gather`, `broadcast` and `output_folder`."""
 
     rank: int = 0
     size: int = 1
@@ -36,11 +36,21 @@ class Ranks:
         """This rank's part. The parts follow each other in the order of rank."""
         return rows[len(rows) * self.rank // self.size : len(rows) * (self.rank + 1) // self.size]
 
-    def place(self, settings: Settings) -> Settings:
+    def place(self, settings: Settings, backend: str = "auto") -> Settings:
         """With a GPU for this rank and, unless threads were asked for, its part of the cores."""
-        if settings.threads is None and self.neighbours > 1:
+        if settings.threads is None and self.neighbours > 1 and backend != "geant4":
             settings = replace(settings, threads=max(1, usable_cores() // self.neighbours))
         return replace(settings, device=self.rank_on_node)
+
+    def describe(self, first_id: int, rows: Sequence[range], seconds: Mapping[str, float]) -> dict[str, Any]:
+        """This rank's entry under `ranks` in a record."""
+        return {
+            "rank": self.rank,
+            "device": self.rank_on_node,
+            "first_id": first_id + (rows[0].start if rows else 0),
+            "photons": sum(map(len, rows)),
+            "seconds": dict(seconds),
+        }
 
     def gather(self, value: T) -> list[T]:
         """Every rank's value, for every rank."""
@@ -72,6 +82,7 @@ class Ranks:
         self.gather(None)
 
 
+ONE_PROCESS = Ranks()
 _joined: list[Ranks] = []
 
 
@@ -80,7 +91,7 @@ def launched_ranks() -> Ranks:
     """The ranks that mpiexec or srun started. MPI is loaded only if there are several."""
     started = next((int(os.environ[name]) for name in _SIZE_VARIABLES if os.environ.get(name, "").isdigit()), 1)
     if started == 1:
-        return Ranks()
+        return ONE_PROCESS
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
@@ -101,6 +112,6 @@ def launched_ranks() -> Ranks:
     return _joined[0]
 
 
-def joined_ranks() -> Ranks:
-    """What `launched_ranks` gave, or one process if nothing has called it."""
-    return _joined[0] if _joined else Ranks()
+def joined_ranks() -> Ranks | None:
+    """The ranks of an MPI job, once `launched_ranks` has joined it."""
+    return _joined[0] if _joined else None

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Self
 
 from photonbench.backends.base import Precision
-from photonbench.results.result import Result
+from photonbench.results.result import Result, load_result
 from photonbench.results.tallies import TimeBins
 from photonbench.scene.scene import Scene
 from photonbench.simulation.arguments import SceneLike, checked_job, checked_settings, scene_of
@@ -87,8 +88,10 @@ class Simulation:
         bins = None if time_bins is None else TimeBins(*time_bins)
         if out is None:
             result = run_in_memory(self._engine, job, bins)
+            self._engine.review_hits(result.fates)
         else:
-            result = run_to_folder(self._engine, job, bins, out, overwrite)
+            run_to_folder(self._engine, job, bins, out, overwrite)
+            result = replace(load_result(out), scene=self.scene)
         self._next_id = job.first_id + max(job.rows.stop, 1)  # a dark event has drawn numbers under its id too
         return result
 

@@ -1,0 +1,1 @@
+"""Photon libraries: what each sensor sees from each voxel."""

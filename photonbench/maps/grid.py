@@ -1,0 +1,79 @@
+"""The voxels of a map. They are numbered with x running fastest, as in LArSoft."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from photonbench.arrays import Bools, Floats
+from photonbench.elementary import dot
+from photonbench.errors import InputError
+from photonbench.geometry.layout import Layout, layout_of
+from photonbench.scene.scene import Scene
+from photonbench.simulation.arguments import whole_number
+from photonbench.sources.voxels import _volumes_of_medium as volumes_of_medium
+
+MAX_VOXELS = 2**26
+_USUAL_BINS = 10  # along the longest side
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    bounds: Floats  # (2, 3): the least and the greatest corner
+    bins: tuple[int, int, int]
+
+    @property
+    def edges(self) -> list[Floats]:
+        return [np.linspace(low, high, bins + 1) for low, high, bins in zip(*self.bounds, self.bins, strict=True)]
+
+
+def grid_for(scene: Scene, bounds: Sequence[float] | None, bins: Sequence[float] | None, medium: str | None) -> Grid:
+    """`bounds` are x0, x1, y0, y1, z0, z1. By default they hold the medium, or else all that is transparent."""
+    corners = _default_corners(scene, medium) if bounds is None else _checked_corners(bounds)
+    if bins is None:
+        sides = corners[1] - corners[0]
+        bins = np.maximum(1, np.round(_USUAL_BINS * sides / sides.max())).tolist()
+    if len(bins) != 3:
+        raise InputError(f"--bins is {bins}. Give three numbers, as NX,NY,NZ.")
+    nx, ny, nz = (whole_number(number, "Each of --bins", 1, MAX_VOXELS) for number in bins)
+    if nx * ny * nz > MAX_VOXELS:
+        raise InputError(f"--bins gives {nx * ny * nz:,} voxels, and the limit is {MAX_VOXELS:,}. Use larger ones.")
+    return Grid(corners, (nx, ny, nz))
+
+
+def _checked_corners(bounds: Sequence[float]) -> Floats:
+    values = np.asarray(bounds, float)
+    if values.shape not in ((6,), (3, 2)):
+        raise InputError(f"--bounds is {bounds}. Give six numbers in mm, as X0,X1,Y0,Y1,Z0,Z1.")
+    for axis, (low, high) in zip("xyz", values.reshape(3, 2), strict=True):
+        if not -math.inf < low < high < math.inf:
+            raise InputError(f"--bounds runs from {low:g} to {high:g} in {axis}. The order is X0,X1,Y0,Y1,Z0,Z1.")
+    return values.reshape(3, 2).T
+
+
+def _default_corners(scene: Scene, medium: str | None) -> Floats:
+    layout = layout_of(scene.world)
+    if medium is not None:
+        return _box_around(layout, volumes_of_medium(layout, medium))
+    clear = np.array(["RINDEX" in scene.materials[volume.material].properties.tables for volume in layout.volumes])
+    if not clear.any():
+        raise InputError(f"No material of {scene.name} has a RINDEX. Add one with --set MATERIAL.RINDEX=VALUE.")
+    return _box_around(layout, clear)
+
+
+def _box_around(layout: Layout, chosen: Bools) -> Floats:
+    """Around every placement of the chosen volumes, in the world. Each volume is visited once, daughters first."""
+    boxes, holds = np.zeros((len(chosen), 2, 3)), chosen.copy()
+    for volume in reversed(range(len(chosen))):
+        daughters = np.arange(layout.first_daughter[volume], layout.first_daughter[volume + 1])
+        daughters = daughters[holds[layout.volume_of[daughters]]]
+        if chosen[volume]:
+            boxes[volume] = layout.shapes[volume].bounds
+        elif len(daughters):
+            low, high = boxes[layout.volume_of[daughters]].transpose(1, 0, 2)[:, :, None]
+            rotations = layout.rotations[daughters]
+            centres = dot(rotations, (low + high) / 2) + layout.translations[daughters]
+            halves = dot(abs(rotations), (high - low) / 2)
+            boxes[volume], holds[volume] = [(centres - halves).min(axis=0), (centres + halves).max(axis=0)], True
+    return boxes[0].round(6)

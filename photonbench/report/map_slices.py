@@ -1,0 +1,72 @@
+"""Slices through a photon library."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+
+from photonbench.arrays import Floats
+from photonbench.errors import InputError
+from photonbench.maps.library import Light, PhotonMap
+from photonbench.report.style import COLOUR_MAP, axes_or_new, new_figure, plain
+
+_GREATEST_TRUE_ASPECT = 8  # a longer slice is stretched, since it would be drawn as a line
+
+
+def plot_map_slice(
+    library: PhotonMap,
+    axis: str = "z",
+    at: float | None = None,
+    *,
+    sensor: int | None = None,
+    light: Light = "all",
+    ax: Axes | None = None,
+) -> Axes:
+    """The visibility in the layer of voxels at `at` mm along `axis`; by default in the middle of those with light."""
+    if axis not in ("x", "y", "z"):
+        raise InputError(f"The axis is {axis!r}. Choose x, y or z.")
+    normal, ax = "xyz".index(axis), axes_or_new(ax)
+    layer = _layer(library, normal, at)
+    values = library.visibility(sensor, light).take(layer, normal)
+    across, up = (index for index in range(3) if index != normal)
+    mesh = ax.pcolormesh(
+        library.edges[across], library.edges[up], values.T, cmap=COLOUR_MAP, norm=_scale(values), rasterized=True
+    )
+    kind = "hits" if light == "all" else f"{light} hits"
+    ax.figure.colorbar(
+        mesh, ax=ax, shrink=0.8, label=f"{kind} per photon" + ("" if sensor is None else f", sensor {sensor}")
+    )
+    low, high = library.edges[normal][layer : layer + 2]
+    ax.set(xlabel=f"{'xyz'[across]} (mm)", ylabel=f"{'xyz'[up]} (mm)", title=f"{axis} from {low:g} to {high:g} mm")
+    sides = np.ptp(library.edges[across]), np.ptp(library.edges[up])
+    if max(sides) <= _GREATEST_TRUE_ASPECT * min(sides):
+        ax.set_aspect("equal")
+    ax.grid(False)
+    return ax
+
+
+def map_slices(library: PhotonMap) -> Figure:
+    """The middle slice across each axis; where light was shifted, one row for each kind."""
+    lights: tuple[Light, ...] = ("unshifted", "shifted") if library.hits(light="shifted").any() else ("all",)
+    figure = new_figure(14, 4 * len(lights))
+    for row, light in zip(figure.subplots(len(lights), 3, squeeze=False), lights, strict=True):
+        for ax, axis in zip(row, "xyz", strict=True):
+            plot_map_slice(library, axis, light=light, ax=ax)
+    figure.suptitle(f"{plain(library.summary['scene']['name'])}: what all sensors see from each voxel")
+    return figure
+
+
+def _layer(library: PhotonMap, normal: int, at: float | None) -> int:
+    edges = library.edges[normal]
+    if at is None:
+        lit = np.flatnonzero(np.moveaxis(library.born, normal, 0).any(axis=(1, 2)))
+        return int(lit[len(lit) // 2])
+    if not edges[0] <= at <= edges[-1]:
+        raise InputError(
+            f"The map runs from {edges[0]:g} to {edges[-1]:g} mm in {'xyz'[normal]}, so {at:g} is outside."
+        )
+    return int(np.searchsorted(edges[1:-1], at, side="right"))
+
+
+def _scale(values: Floats) -> Normalize:
+    return Normalize(0, np.nanmax(values, initial=0) or 1)

@@ -1,0 +1,56 @@
+"""Histories by name, such as `TO BT SC SD`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from photonbench.arrays import Array, Bools, Ints
+from photonbench.errors import InputError
+from photonbench.photons.flags import FATE_OF_FLAG, HISTORY_LENGTH, Flag
+
+_BY_CODE = {flag.bit_length() % 16: flag for flag in Flag}  # MI's code is 0, like that of no flag
+
+
+@dataclass(frozen=True, eq=False)
+class Histories:
+    names: Sequence[str]  # each that occurs, once
+    of_photon: Ints  # an index into `names`
+
+    def matching(self, pattern: str) -> Bools:
+        """By photon. A `*` stands for any number of flags."""
+        words = pattern.upper().replace(",", " ").replace("*", " * ").split()
+        for word in words:
+            if word != "*" and word not in Flag.__members__:
+                raise InputError(
+                    f"The history {pattern!r} has no flag {word!r}. Use {' '.join(Flag.__members__)} and *."
+                )
+        glob = "".join(word if word == "*" else f"{word} " for word in words)
+        return np.array([fnmatchcase(f"{name} ", glob) for name in self.names], bool)[self.of_photon]
+
+
+def histories_of(seq: Array, escaped: Bools | None, max_steps: int) -> Histories:
+    """`seq` cannot show MI. Without `escaped`, a history that stops in flight short of the step limit ends in it."""
+    columns = [seq[:, 0, 0], seq[:, 0, 1], np.zeros(len(seq), bool) if escaped is None else escaped]
+    order = np.lexsort(columns)
+    ordered = np.column_stack([column[order] for column in columns])
+    is_new = np.ones(len(seq), bool)
+    is_new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    of_photon = np.empty(len(seq), np.int64)
+    of_photon[order] = np.cumsum(is_new) - 1
+    names = [
+        _name(low | high << 64, None if escaped is None else bool(left), max_steps)
+        for low, high, left in ordered[is_new].tolist()
+    ]
+    distinct, merged = np.unique(np.array(names, object), return_inverse=True)  # MI may lie beyond the flags kept
+    return Histories(distinct.tolist(), merged[of_photon])
+
+
+def _name(codes: int, escaped: bool | None, max_steps: int) -> str:
+    flags = [_BY_CODE[codes >> shift & 15] for shift in range(0, codes.bit_length(), 4)]
+    if escaped is None:
+        escaped = 0 < len(flags) <= max_steps and flags[-1] not in FATE_OF_FLAG
+    if escaped:
+        flags.append(Flag.MI)
+    return " ".join(str(flag.name) for flag in flags[:HISTORY_LENGTH])

@@ -1,0 +1,46 @@
+"""The ids that a result covers: one range for a run, and one for each run that went into a merge."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from photonbench.errors import InputError
+
+
+class IdRange(NamedTuple):
+    seed: int
+    first_id: int
+    photons: int
+    hits: int
+
+    @property
+    def stop(self) -> int:
+        return self.first_id + self.photons
+
+
+def id_ranges(record: Mapping[str, Any]) -> list[IdRange]:
+    """From a run's or a map's record, in the order of rows."""
+    if "parts" in record:
+        return [IdRange(*(part[name] for name in IdRange._fields)) for part in record["parts"]]
+    return [IdRange(record["seed"], record["first_id"], record["photons"], record["fates"]["detected"])]
+
+
+def check_apart(named: Iterable[tuple[IdRange, str]]) -> None:
+    """Refuse ranges that overlap. Each comes with the name of its folder."""
+    ordered = sorted((item for item in named if item[0].photons), key=lambda item: item[0].first_id)
+    for (first, first_name), (second, second_name) in pairwise(ordered):
+        if second.first_id < first.stop:
+            raise InputError(
+                f"{first_name} and {second_name} overlap: both hold the ids from {second.first_id:,} to "
+                f"{min(first.stop, second.stop) - 1:,}. Give each job its own range with --first-id."
+            )
+
+
+def ids_of_rows(ranges: Sequence[IdRange], rows: Iterable[int]) -> Iterable[int]:
+    """The rows must ascend."""
+    index = before = 0
+    for row in rows:
+        while index + 1 < len(ranges) and row - before >= ranges[index].photons:
+            before += ranges[index].photons
+            index += 1
+        yield ranges[index].first_id + row - before
