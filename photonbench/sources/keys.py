@@ -11,9 +11,12 @@ import numpy as np
 
 from photonbench.arrays import Floats
 from photonbench.errors import InputError, suggestion
+from photonbench.scene.quantities import quantity
+from photonbench.scene.units import IN_ATTRIBUTES
 
 LARGEST = 1e30  # of any number in a source: float32 holds it, and its cube is finite
 SMALLEST = 1e-30  # of one that must be positive
+_UNITS = {"MeV": ("eV", "keV", "MeV", "GeV", "TeV"), "mm": ("um", "mm", "cm", "m")}
 _SPELLINGS = {"center": "centre", "polarisation": "polarization", "disk": "disc"}
 
 
@@ -82,6 +85,20 @@ class Keys:
         if number % 1 or number > 2**53:
             raise self.error(key, expected)
         return int(number)
+
+    def measure(self, key: str, unit: str, default: float | None = None, least: float = SMALLEST) -> float:
+        """A number of `unit`, or a text with a unit of its own, such as "5 GeV"."""
+        expected = f"a {'positive ' * (least > 0)}number of {unit}{', not negative' * (least == 0)}"
+        if not isinstance(text := self.values.get(key), str):
+            return self.number(key, expected, default, least)
+        units = {name: IN_ATTRIBUTES[name] for base in unit.split("/") for name in _UNITS[base]}
+        try:
+            number = quantity(text.removesuffix("/c"), units)
+        except InputError as error:
+            raise InputError(f"{self.where}: `{key}`: {error}") from None
+        if not least <= number <= LARGEST:
+            raise self.error(key, expected)
+        return number
 
     def point(self, key: str) -> Floats:
         return self.numbers(key, "[x, y, z] in mm", [(3,)], (0, 0, 0))

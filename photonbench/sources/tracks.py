@@ -12,7 +12,7 @@ from photonbench.scene.structure import plain_name
 from photonbench.sources.emitters import Emitters, first_rows_of
 from photonbench.sources.events import events_of
 from photonbench.sources.generated import GeneratedLight
-from photonbench.sources.keys import LARGEST, SMALLEST, Keys
+from photonbench.sources.keys import LARGEST, Keys
 from photonbench.sources.media import Media
 from photonbench.sources.particles import BY_NAME
 from photonbench.sources.request import Request
@@ -67,7 +67,7 @@ def _steps(keys: Keys, request: Request) -> Array:
     particle = BY_NAME[name]
     kinetic_energy, beta = _motion(keys, particle.mass)
     start, direction = keys.point("start"), keys.direction("direction")
-    length = keys.number("length", "a positive number of mm", LARGEST, SMALLEST)
+    length = keys.measure("length", "mm", LARGEST)
     volumes, ends = request.locator.pieces(start, direction, length)
     if not len(volumes):
         raise keys.error("start", "a point inside the world")
@@ -89,7 +89,7 @@ def _steps(keys: Keys, request: Request) -> Array:
 def _motion(keys: Keys, mass: float) -> tuple[float, float]:
     """The kinetic energy and beta."""
     key = keys.one_of("momentum", "kinetic_energy") or "momentum"
-    given = keys.number(key, "a positive number of MeV", least=SMALLEST)
+    given = keys.measure(key, "MeV")
     momentum = given if key == "momentum" else math.sqrt(given * (given + 2 * mass))
     energy = math.sqrt(momentum * momentum + mass * mass)
     return momentum * momentum / (energy + mass), momentum / energy
@@ -97,15 +97,14 @@ def _motion(keys: Keys, mass: float) -> tuple[float, float]:
 
 def _stopping_powers(keys: Keys, request: Request, volumes: Ints) -> Floats:
     """MeV/mm in each volume; NaN where none is given."""
-    expected = "MeV/mm, not negative, as one number or a table of them by material"
     powers, given = np.full(len(volumes), np.nan), keys.values.get("dedx", {})
     if not isinstance(given, Mapping):
-        return np.full(len(volumes), keys.number("dedx", expected, least=0))
+        return np.full(len(volumes), keys.measure("dedx", "MeV/mm", least=0))
     by_material = Keys(given, f"{keys.where}, dedx", keys.folder)
     known = {*request.scene.materials, *map(plain_name, request.scene.materials)}
     if unknown := [name for name in given if name not in known]:
         raise InputError(f"{by_material.where}: no volume is made of {unknown[0]!r}.{suggestion(unknown[0], known)}")
     for material, rows in Media(request.scene).by_material(volumes):
         if names := [name for name in (material.name, plain_name(material.name)) if name in given]:
-            powers[rows] = by_material.number(names[0], expected, least=0)
+            powers[rows] = by_material.measure(names[0], "MeV/mm", least=0)
     return powers

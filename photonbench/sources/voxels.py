@@ -1,7 +1,6 @@
 """Isotropic light from each voxel of a grid, for a photon library."""
 
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from photonbench.arrays import Array, Bools, Floats, Ints
 from photonbench.errors import InputError, suggestion
 from photonbench.geometry.layout import Layout
 from photonbench.scene.scene import Scene
-from photonbench.scene.structure import plain_name
+from photonbench.scene.structure import matches, plain_name
 from photonbench.sources.choose import Source, keys_of_source
 from photonbench.sources.emitters import Place
 from photonbench.sources.generated import GeneratedLight
@@ -78,10 +77,11 @@ def colour_of(scene: Scene, source: Source) -> dict[str, Any]:
 
 
 def _volumes_of_medium(layout: Layout, glob: str) -> Bools:
-    names = [{form for name in (v.material, v.name) for form in (name, plain_name(name))} for v in layout.volumes]
-    chosen = np.array([any(name == glob or fnmatchcase(name, glob) for name in forms) for forms in names])
+    chosen = np.array([matches(volume.material, glob) or matches(volume.name, glob) for volume in layout.volumes])
     if not chosen.any():
-        hint = suggestion(glob, set().union(*names))
+        hint = suggestion(
+            glob, {plain_name(name) for volume in layout.volumes for name in (volume.material, volume.name)}
+        )
         raise InputError(f"No material or volume matches {glob!r}.{hint} `photonbench check` lists them.")
     return chosen
 

@@ -1,0 +1,169 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from photonbench.errors import InputError, PhotonbenchWarning
+from photonbench.sources.choose import light_of
+from tests.sources.common import is_uniform, photons_of
+
+HEADER = ["x", "y", "z", "time", "dx", "dy", "dz", "wavelength"]
+CELLS = [["1.5", "-2", "3", "0.25", "0", "0", "1", "420.5"], ["4", "5", "6e1", "1", "0", "-2", "0", "500"]]
+EXPECTED = [[1.5, -2, 3, 0.25, 0, 0, 1, 420.5], [4, 5, 60, 1, 0, -2, 0, 500]]
+
+
+@pytest.fixture(scope="module")
+def sound(bench):
+    rows = photons_of(bench, {"half": 10, "wavelength": [400, 500]}, 10_000).rows
+    rows[:, 3] = rows[:, 1, 3] = np.nan  # other programs keep their own bits there
+    rows.flags.writeable = False
+    return rows
+
+
+def csv_text(separator=",", header=HEADER, cells=CELLS):
+    return "".join(separator.join(line) + "\n" for line in (header, *cells))
+
+
+def test_sound_rows_are_neither_changed_nor_copied(bench, sound, tmp_path):
+    assert np.shares_memory(light_of(bench, sound).rows(10, 9000), sound)
+    np.save(tmp_path / "in.npy", sound)
+    light = light_of(bench, {"photons": tmp_path / "in.npy"}, count=9000)
+    assert light.count == 9000 and not light.rows(0, 9000).flags.owndata
+    assert light.rows(5, 8200).tobytes() == sound[5:8200].tobytes()
+    assert light.take(np.array([8, 3])).tobytes() == sound[[8, 3]].tobytes()
+
+
+@pytest.mark.parametrize("convert", [np.asfortranarray, lambda a: a.astype(float), lambda a: a.astype(">f4")])
+def test_other_layouts_give_the_same_rows(bench, sound, convert):
+    rows = light_of(bench, convert(sound)).rows(0, 99)
+    assert rows.flags.c_contiguous and rows.tobytes() == sound[:99].tobytes()
+
+
+@pytest.mark.gpu
+def test_rows_on_the_device_stay_there(bench, sound):
+    import cupy
+
+    rows = sound.copy()
+    rows[7, 2, :3] = 0
+    found = light_of(bench, cupy.asarray(rows)).rows(0, 99)
+    assert isinstance(found, cupy.ndarray) and found.get().tobytes() == light_of(bench, rows).rows(0, 99).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "message"),
+    [
+        ((0, 1), np.nan, "position is not finite"),
+        ((0, 3), np.inf, "time is not finite"),
+        ((1, 0), np.nan, "direction is not finite"),
+        ((1, slice(3)), 0, "there is no direction"),
+        ((2, 2), np.inf, "polarization is not finite"),
+        ((2, 3), -420, "wavelength is not a positive"),
+        ((2, 3), np.nan, "wavelength is not a positive"),
+    ],
+)
+def test_a_bad_row_is_named(bench, sound, place, value, message):
+    rows = sound.copy()
+    rows[(9001, *place)] = value
+    light = light_of(bench, rows)
+    light.rows(0, 9000)
+    with pytest.raises(InputError, match=f"row 9001 .*{message}"):
+        light.rows(9000, 10_000)
+
+
+def test_a_missing_polarization_is_drawn_by_id(bench, sound):
+    rows = sound.copy()
+    rows[:, 1, :3], rows[1:, 2, :3], rows[0, 2, :3] = (0, 0, 5), 0, (3, 0, 0)
+    p = photons_of(bench, rows)
+    assert not rows[1:, 2, :3].any() and p.rows[0].tobytes() == rows[0].tobytes()
+    assert is_uniform(np.arctan2(p.polarization[:, 0], p.polarization[:, 1]), -np.pi, np.pi)
+    assert photons_of(bench, rows[500:], first_id=500).rows.tobytes() == p.rows[500:].tobytes()
+    assert p.light.take(np.array([77])).tobytes() == p.rows[77].tobytes()
+
+
+def test_an_oblique_polarization_is_projected(bench, sound):
+    rows = sound[:3].copy()
+    rows[1:, 1, :3], rows[1, 2, :3], rows[2, 2, :3] = (0, 0, 1e-30), (0, 3, 4), (0, 0, 1)
+    with pytest.warns(PhotonbenchWarning, match="row 1 .*not transverse") as caught:
+        p = photons_of(bench, rows)
+    assert len(caught) == 1 and (p.polarization[1] == (0, 1, 0)).all() and (p.direction[1] == (0, 0, 1)).all()
+    assert np.hypot(*p.polarization[2, :2]) == pytest.approx(1)
+
+
+def test_late_times_warn(bench, sound):
+    rows = sound[:3].copy()
+    rows[2, 0, 3] = 2e6
+    with pytest.warns(PhotonbenchWarning, match="row 2 .*0.1 ns"):
+        assert photons_of(bench, rows).rows.tobytes() == rows.tobytes()
+
+
+def test_wrong_arrays_and_files(bench, sound, tmp_path):
+    np.save(tmp_path / "cut.npy", sound)
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "cut.npy").read_bytes()[:999])
+    (tmp_path / "text.npy").write_text("photons")
+    for source, count, message in [
+        (sound, 10_001, "gives 10,000 photons"),
+        (np.zeros((5, 8)), None, r"shape \(5, 8\)"),
+        ({"gensteps": sound}, None, "Use --photons"),
+        (tmp_path / "cut.npy", None, "not a whole .npy"),
+        (tmp_path / "text.npy", None, "not a whole .npy"),
+        (tmp_path, None, "cannot be read"),
+        (7, None, "not a table"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            light_of(bench, source, count=count)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        csv_text(),
+        "\ufeff" + csv_text().replace("\n", "\r\n"),
+        csv_text().replace("\n", "\r"),
+        csv_text("\t"),
+        "# " + csv_text("  "),
+        csv_text(" , "),
+        "sep=;\n" + csv_text(";").replace(".", ","),
+        "Photons from the LED, x and y in mm,,\n\n" + csv_text().replace("\n4", "\n,,,\n\n4") + ",,,,,,,\n",
+        csv_text().upper().replace("\n", ",\n"),
+        csv_text(cells=[[f'"{cell}"' for cell in row] for row in CELLS]).replace("-", "−"),
+        csv_text(header=["X (mm)", "pos_y", "z_mm", "T [ns]", "dir x", "DirY", "direction.z", "wavelength / nm"]),
+        csv_text().replace("z,time", "z (cm),time").replace(",3,", ",0.3,").replace("6e1", "6"),
+    ],
+)
+def test_csv_as_people_save_it(bench, tmp_path, text):
+    (tmp_path / "in.csv").write_bytes(text.encode())
+    p = photons_of(bench, tmp_path / "in.csv")
+    assert np.c_[p.position, p.time, p.direction, p.wavelength].tolist() == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("title\n" + csv_text().replace("\n4", "\n\n4").replace("500", "n/a"), "line 5: 'wavelength' is 'n/a'"),
+        (csv_text().replace("500", "-500"), "line 3: the wavelength is not positive"),
+        (csv_text().replace("0,-2,0", "0,0,0"), "line 3: there is no direction"),
+        (csv_text().replace(",0.25,", ",,"), "line 2: 'time' is empty"),
+        (csv_text().replace("1.5", "1,5"), "line 2: there are more cells"),
+        (csv_text(";").replace("420.5", "1,420"), "line 2: a comma may mark decimals or thousands"),
+        (csv_text().replace("wavelength", "colour"), "no column wavelength"),
+        (csv_text().replace("z,time", "z (in),time"), "column z is in 'in'"),
+        (csv_text().replace("time", "X"), "2 columns that mean x"),
+        (csv_text(header=[]), "has no header"),
+        ("", "has no header"),
+    ],
+)
+def test_a_bad_csv_names_the_line(bench, tmp_path, text, message):
+    (tmp_path / "in.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        photons_of(bench, tmp_path / "in.csv")
+
+
+def test_a_dataframe_with_events_and_energies(bench):
+    columns = {"x": 0, "y": 0, "z": [1, 2, 3], "dx": 0, "dy": 0, "dz": 1, "energy": 2.5, "event": [7, 7, 4]}
+    table = pd.DataFrame({**columns, **{f"pol_{axis}": [axis == "y", np.nan, 0] for axis in "xyz"}}, index=[9, 8, 7])
+    with pytest.warns(PhotonbenchWarning, match="ignored: 'tme'"):
+        p = photons_of(bench, table.assign(tme=1))
+    assert p.light.events == [(7, 2), (4, 1)] and p.energy == pytest.approx(2.5)
+    assert (p.polarization[0] == (0, 1, 0)).all() and np.linalg.norm(p.polarization, axis=1) == pytest.approx(1)
+    assert light_of(bench, table, count=1).events == [(7, 1)]
+    with pytest.raises(InputError, match=r"row 2 .*sort the table by event"):
+        light_of(bench, table.assign(event=[1, 2, 1]))
