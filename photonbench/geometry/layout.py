@@ -1,8 +1,7 @@
 """A scene's volumes and placements, numbered and as arrays. Each appears once, however often it is repeated."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -11,7 +10,7 @@ from photonbench.arrays import Bools, Floats, Ints
 from photonbench.errors import InputError, suggestion
 from photonbench.geometry.lowering import lower_solids, placed_bounds
 from photonbench.geometry.shapes import Shape
-from photonbench.scene.structure import Placement, Volume, plain_name
+from photonbench.scene.structure import Placement, Volume, matches, plain_name, volumes_in, world_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +44,8 @@ class Layout:
 
     def matching(self, glob: str) -> Bools:
         """By placement: whether its own or its volume's name matches, with or without an address suffix."""
-
-        def matches(name: str) -> bool:
-            return name == glob or fnmatchcase(name, glob) or fnmatchcase(plain_name(name), glob)
-
-        by_volume = np.array([matches(volume.name) for volume in self.volumes])
-        found = by_volume[self.volume_of] | np.array([matches(placement.name) for placement in self.placements])
+        by_volume = np.array([matches(volume.name, glob) for volume in self.volumes])
+        found = by_volume[self.volume_of] | np.array([matches(placement.name, glob) for placement in self.placements])
         if not found.any():
             hint = suggestion(glob, {plain_name(volume.name) for volume in self.volumes})
             raise InputError(f"No volume matches {glob!r}.{hint} `photonbench check` lists the volumes.")
@@ -59,9 +54,9 @@ class Layout:
 
 @lru_cache(maxsize=4)
 def layout_of(world: Volume) -> Layout:
-    volumes = list(_daughters_first(world))[::-1]
+    volumes = volumes_in(world)[::-1]
     number = {volume: index for index, volume in enumerate(volumes)}
-    placements = [Placement(f"{world.name}_PV", f"{world.name}_PV", world, np.eye(3), np.zeros(3))]
+    placements = [Placement(world_key(world), world_key(world), world, np.eye(3), np.zeros(3))]
     placements += [daughter for volume in volumes for daughter in volume.daughters]
     counts = [len(volume.daughters) for volume in volumes]
     return Layout(
@@ -73,17 +68,3 @@ def layout_of(world: Volume) -> Layout:
         rotations=np.array([placement.rotation for placement in placements], float),
         translations=np.array([placement.translation for placement in placements], float),
     )
-
-
-def _daughters_first(world: Volume) -> Iterator[Volume]:
-    seen = {world}
-    unfinished = [(world, reversed(world.daughters))]
-    while unfinished:
-        volume, daughters = unfinished[-1]
-        new = next((daughter.volume for daughter in daughters if daughter.volume not in seen), None)
-        if new is None:
-            unfinished.pop()
-            yield volume
-        else:
-            seen.add(new)
-            unfinished.append((new, reversed(new.daughters)))

@@ -9,7 +9,6 @@ from photonbench.errors import InputError
 from photonbench.geometry.instances import Numbering, number_paths
 from photonbench.geometry.layout import layout_of
 from photonbench.photons.rows import MAX_SENSORS
-from photonbench.scene.optics import Surface
 from photonbench.scene.scene import Scene
 
 NO_RULE = -1.0
@@ -39,14 +38,9 @@ class Sensors:
         )
 
 
-def can_detect(surface: Surface) -> bool:
-    efficiency = surface.properties.tables.get("EFFICIENCY")
-    return efficiency is not None and bool((efficiency.values > 0).any())
-
-
 def sensors_of(scene: Scene) -> Sensors:
     layout = layout_of(scene.world)
-    detecting = scene.counted_surfaces | {name for name, surface in scene.surfaces.items() if can_detect(surface)}
+    detecting = scene.counted_surfaces | {name for name, surface in scene.surfaces.items() if surface.can_detect}
     chosen = np.array([scene.skins.get(volume.name) in detecting for volume in layout.volumes])[layout.volume_of]
     if entered := {second for (_, second), surface in scene.borders.items() if surface in detecting}:
         chosen |= np.array([placement.key in entered for placement in layout.placements])

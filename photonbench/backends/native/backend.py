@@ -1,0 +1,206 @@
+"""What `cpu` and `gpu` have in common: tables, programs, and batches that overlap."""
+
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from photonbench.arrays import Array, DeviceArray
+from photonbench.backends.base import Backend, Job, Settings
+from photonbench.backends.native.geometry_tables import NO_GEOMETRY, geometry_tables
+from photonbench.backends.native.label_tables import label_tables
+from photonbench.backends.native.optics_tables import optics_tables
+from photonbench.backends.native.program import Program, program_for
+from photonbench.backends.native.source_tables import source_tables
+from photonbench.backends.native.tables import Resident, Tables, address_of, struct_of
+from photonbench.backends.native.work import ROW_BYTES, TooManyHitsError, Work, output_bytes
+from photonbench.errors import BackendError, warn
+from photonbench.geometry.layout import layout_of
+from photonbench.geometry.resolution import thin_layers
+from photonbench.results.batch import Batch
+from photonbench.scene.scene import Scene
+from photonbench.sources.generated import GeneratedLight
+
+_DOUBLE = np.dtype(np.float64)
+_LARGEST_BATCH = 2**30  # the kernel numbers a batch's rows in 32 bits
+_SPARE_HITS = 1.25  # room beyond what a cascade has needed so far
+
+
+@dataclass(frozen=True)
+class Generator:
+    """A source in the backend's memory, with the kernel that makes its photons."""
+
+    light: GeneratedLight
+    kernel: Any
+    parts: tuple[Resident, Resident]
+
+    def argument(self, work: Work) -> Array:
+        """The kernel's `Generation` (kernel/launch/generate.h)."""
+        request, start = self.light.request, work.rows.start
+        ends = [
+            address_of(work.photons),
+            work.unborn_counter,
+            start,
+            request.first_id + start,
+            request.seed,
+            len(work.rows),
+        ]
+        return struct_of([*self.parts[0].words, *self.parts[1].words, *ends])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that the batches of one job share."""
+
+    job: Job
+    kernel: Any
+    parts: tuple[Resident, ...]
+    generator: Generator | None  # None if the photons are read
+    hits_each: float
+
+    def argument(self, work: Work) -> Array:
+        """The kernel's `Launch` (kernel/transport/launch.h)."""
+        return struct_of([word for part in self.parts for word in part.words] + work.words())
+
+
+Harvest = Callable[[], Batch]
+Landing = Callable[[], Harvest]
+Takeoff = Callable[[], Landing]
+
+
+class NativeBackend(Backend):
+    entry: ClassVar[str]  # the header with `fly_photons`
+
+    def __init__(self, scene: Scene, settings: Settings) -> None:
+        super().__init__(scene, settings)
+        self.real = np.dtype(np.float32) if settings.precision == "single" else _DOUBLE
+        self._kernels: dict[Program, Any] = {}
+        self._flying_kernels: dict[tuple[tuple[str, int], ...], Any] = {}
+        self._generator: Generator | None = None
+        self._geometries: dict[str, Resident] = {}
+        self.update(scene)
+        if self.real != _DOUBLE:
+            with self._timed("setup"):
+                _warn_of_thin_layers(scene)
+
+    @abstractmethod
+    def _upload(self, block: Array) -> DeviceArray: ...
+
+    @abstractmethod
+    def _compile(self, program: Program, function: str) -> Any: ...
+
+    @abstractmethod
+    def _constants(self, job: Job) -> dict[str, bool | int]:
+        """What the entry point needs in `config.h`."""
+
+    @abstractmethod
+    def _batch_limits(self, job: Job) -> tuple[int, int]:
+        """The most photons in a batch, and the most bytes that one may take."""
+
+    @abstractmethod
+    def _prepare(self, plan: Plan, rows: range) -> Takeoff:
+        """A batch in four stages, each of which returns the next.
+
+        This one fetches the photons, while the batch before still flies. The takeoff starts the kernel. The landing
+        waits for it and does what must precede the next takeoff. The harvest does the rest, while the next one flies.
+        """
+
+    def _settle(self) -> None:
+        """Wait until nothing uses the buffers of a job that ended early."""
+
+    def update(self, scene: Scene) -> None:
+        with self._timed("setup"):
+            optics, material_numbers = optics_tables(scene, self.real)
+            labels = label_tables(scene, material_numbers, self.real)
+            self._parts = self._geometry(self.real), Resident(optics, self._upload), Resident(labels, self._upload)
+        self.scene = scene
+        self._flying_kernels.clear()
+
+    def fly(self, job: Job) -> Iterator[Batch]:
+        kernel, generator = self._flying_kernel(job), self._generator_for(job)
+        most_photons, most_bytes = self._batch_limits(job)
+        rows, hits_each, size = job.rows, 1.0, min(job.batch or most_photons, _LARGEST_BATCH)
+        while rows:
+            bytes_each = ROW_BYTES * (1 + 2 * hits_each) + output_bytes(job)  # hits are copied once, into order
+            if hits_each > 1 or not job.batch:
+                size = max(1, min(size, int(most_bytes // bytes_each)))
+            try:
+                for batch in self._overlapped(Plan(job, kernel, self._parts, generator, hits_each), rows, size):
+                    rows = rows[batch.stop - batch.start :]
+                    yield batch
+            except TooManyHitsError as error:
+                hits_each = _SPARE_HITS * error.args[0]
+            except MemoryError as error:
+                if size == 1:
+                    raise BackendError(
+                        f"The {self.name} backend has no memory left for even one photon: {error}"
+                    ) from None
+                size = max(1, min(size, len(rows)) // 2)
+
+    def _overlapped(self, plan: Plan, rows: range, size: int) -> Iterator[Batch]:
+        try:
+            land = self._prepare(plan, rows[:size])()
+            for start in range(size, len(rows), size):
+                take_off = self._prepare(plan, rows[start : start + size])
+                harvest = land()
+                land = take_off()
+                yield harvest()
+            last = land()()
+        except BaseException:
+            self._settle()
+            raise
+        yield last
+
+    def _geometry(self, real: np.dtype | None) -> Resident:
+        """None gives an empty one."""
+        key = "" if real is None else real.char
+        if key not in self._geometries:
+            tables = NO_GEOMETRY if real is None else geometry_tables(layout_of(self.scene.world), real)
+            self._geometries[key] = Resident(tables, self._upload)
+        return self._geometries[key]
+
+    def _flying_kernel(self, job: Job) -> Any:
+        constants = self._constants(job)
+        key = tuple(constants.items())
+        if key not in self._flying_kernels:
+            tables = [part.tables for part in self._parts]
+            self._flying_kernels[key] = self._kernel(self.entry, "fly_photons", tables, self.real, constants)
+        return self._flying_kernels[key]
+
+    def _generator_for(self, job: Job) -> Generator | None:
+        light = job.light
+        if not isinstance(light, GeneratedLight):
+            return None
+        if self._generator is None or self._generator.light is not light:
+            with self._timed("setup"):
+                sources = source_tables(light)
+                geometry = self._geometry(_DOUBLE if light.emitters.need_geometry else None)
+                parts = geometry, Resident(sources, self._upload)
+            kernel = self._kernel("launch/generate.h", "generate_photons", [geometry.tables, sources], _DOUBLE, {})
+            self._generator = Generator(light, kernel, parts)
+        return self._generator
+
+    def _kernel(
+        self, entry: str, function: str, tables: list[Tables], real: np.dtype, constants: dict[str, bool | int]
+    ) -> Any:
+        program = program_for(entry, tables, real, deterministic=self.settings.deterministic, **constants)
+        if program not in self._kernels:
+            with self._timed("compile"):
+                self._kernels[program] = self._compile(program, function)
+        return self._kernels[program]
+
+    @contextmanager
+    def _timed(self, phase: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[phase] += time.perf_counter() - start
+
+
+def _warn_of_thin_layers(scene: Scene) -> None:
+    if layers := thin_layers(layout_of(scene.world)):
+        more = f" (and {len(layers) - 1} more such layers)" if len(layers) > 1 else ""
+        warn(f"{layers[0]}{more}. Single precision cannot resolve that: use --precision double.")

@@ -1,0 +1,91 @@
+"""A layout as the kernel's `Geometry` (kernel/navigation/tables.h)."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from photonbench.arrays import Array, Bools, Ints
+from photonbench.backends.native.solid_table import SolidTable
+from photonbench.backends.native.tables import Tables, int_rows
+from photonbench.backends.native.tree_table import TreeTable
+from photonbench.errors import InputError
+from photonbench.geometry.bvh import WIDTH
+from photonbench.geometry.layout import Layout
+
+_MOST_LISTED = 2  # daughters that are quicker to test than a node of a tree
+_MOST_ANCESTRY_BITS = 64
+
+NO_GEOMETRY = Tables(
+    dict.fromkeys(("volumes", "placements", "ways_up", "uses", "faces", "instructions", "triangles", "nodes"), 0),
+    {
+        **dict.fromkeys(("kHasRotations", "kHasChoices", "kHasTrees", "kHasCostlyVolumes"), False),
+        **SolidTable([], TreeTable()).constants(),
+        "kTreeStack": 1,
+    },
+    {"Forms": "FormList<>", "Ancestry": "u32"},
+)
+
+
+@lru_cache(maxsize=2)
+def geometry_tables(layout: Layout, real: np.dtype) -> Tables:
+    trees = TreeTable()
+    shapes = SolidTable(layout.shapes, trees)
+    solids = np.array([shapes.solids[shape] for shape in layout.shapes])
+    first, counts = layout.first_daughter[:-1], np.diff(layout.first_daughter)
+    roots = np.full(len(counts), -1)
+    for volume in np.flatnonzero(counts > _MOST_LISTED):
+        roots[volume] = trees.add(layout.bounds[first[volume] : first[volume] + counts[volume]], first[volume])
+
+    uses = np.argsort(layout.volume_of, kind="stable")
+    use_counts = np.bincount(layout.volume_of)
+    first_use = np.cumsum(use_counts) - use_counts
+    choices = np.argsort(uses) - first_use[layout.volume_of]
+    choice_bits = np.where(counts > 0, np.frexp(use_counts - 1)[1], 0)
+    upright, ancestry_bits = _down_the_paths(layout, choice_bits)
+    if ancestry_bits > _MOST_ANCESTRY_BITS:
+        raise InputError(
+            f"{layout.volumes[0].where}: telling the nested copies of volumes apart takes {ancestry_bits} bits, and "
+            f"the limit is {_MOST_ANCESTRY_BITS}. Repeat fewer volumes within each other."
+        )
+
+    listed, costly, mothers = np.where(roots < 0, counts, 0), counts > WIDTH, layout.mother_of
+    fields = {
+        "volumes": int_rows(solids, first, listed, roots, choice_bits, upright, costly),
+        "placements": _placements(layout, int_rows(solids[layout.volume_of], layout.volume_of, choices), real),
+        "ways_up": int_rows(mothers, first_use[mothers], choice_bits[mothers]),
+        "uses": uses.astype(np.int32),
+        "faces": shapes.faces().astype(real),
+        "instructions": shapes.instructions(),
+        "triangles": shapes.triangles().astype(real),
+        "nodes": trees.nodes(),
+    }
+    constants = {
+        "kHasRotations": not upright.all(),
+        "kHasChoices": ancestry_bits > 0,
+        "kHasTrees": bool((roots >= 0).any()),
+        "kHasCostlyVolumes": bool(costly.any()),
+        **shapes.constants(),
+        "kTreeStack": trees.stack_size(),
+    }
+    types = {"Forms": f"FormList<{', '.join(shapes.forms)}>", "Ancestry": "u32" if ancestry_bits < 32 else "u64"}
+    return Tables(fields, constants, types)
+
+
+def _placements(layout: Layout, contents: Array, real: np.dtype) -> Array:
+    placements = np.empty(len(contents), [("rows", real, (3, 4)), ("content", np.int32, 4)])
+    placements["rows"][:, :, :3] = layout.rotations.transpose(0, 2, 1)
+    placements["rows"][:, :, 3] = layout.translations
+    placements["content"] = contents
+    return placements
+
+
+def _down_the_paths(layout: Layout, choice_bits: Ints) -> tuple[Bools, int]:
+    """Which volumes no path rotates, and the most bits of choice along any path."""
+    rotated = (layout.rotations != np.eye(3)).any(axis=(1, 2))
+    upright, bits = np.ones(len(choice_bits), bool), np.zeros(len(choice_bits), int)
+    for mother in np.flatnonzero(np.diff(layout.first_daughter)):
+        daughters = slice(layout.first_daughter[mother], layout.first_daughter[mother + 1])
+        volumes = layout.volume_of[daughters]
+        upright[volumes[rotated[daughters] | ~upright[mother]]] = False
+        bits[volumes] = np.maximum(bits[volumes], bits[mother] + choice_bits[mother])
+    return upright, int(bits.max())

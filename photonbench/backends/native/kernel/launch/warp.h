@@ -1,0 +1,30 @@
+// What the lanes of a warp do together, for NVIDIA's 32 lanes and AMD's 32 or 64. All lanes must make each call.
+#pragma once
+
+#include "base/platform.h"
+
+#ifdef __HIPCC__
+#define BY_REFERENCE_TO_CONSTANT
+constexpr int kLanes = __AMDGCN_WAVEFRONT_SIZE;
+using Lanes = u64;
+INLINE Lanes lanes_where(bool condition) { return __ballot(condition); }
+INLINE int count_of(Lanes lanes) { return __popcll(lanes); }
+INLINE u32 from_first_lane(u32 value) { return __shfl(value, 0); }
+INLINE void share_writes() {
+  __threadfence_block();
+  __builtin_amdgcn_wave_barrier();
+}
+#else
+#define BY_REFERENCE_TO_CONSTANT __grid_constant__  // or every thread would copy the argument to take its address
+constexpr int kLanes = 32;
+using Lanes = u32;
+INLINE Lanes lanes_where(bool condition) { return __ballot_sync(~0u, condition); }
+INLINE int count_of(Lanes lanes) { return __popc(lanes); }
+INLINE u32 from_first_lane(u32 value) { return __shfl_sync(~0u, value, 0); }
+INLINE void share_writes() { __syncwarp(); }
+#endif
+
+INLINE int own_lane() { return threadIdx.x % kLanes; }
+
+// How many of the lanes come before this one.
+INLINE int rank_among(Lanes lanes) { return count_of(lanes & ((Lanes(1) << own_lane()) - 1)); }

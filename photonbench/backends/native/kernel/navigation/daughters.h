@@ -1,0 +1,17 @@
+// The daughters of a volume that a probe may meet.
+#pragma once
+
+#include "navigation/bvh.h"
+
+// Calls visit(placement) for each. It may lower `limit`. Lists and trees share the one call, which is inlined.
+template <class Probe, class Visit>
+INLINE void each_daughter(const Geometry& geometry, const Volume& volume, const Ray& ray, const real& limit,
+                          Visit visit) {
+  typename TreeWalk<Probe>::Stack stack;
+  TreeWalk<Probe> walk(stack, geometry.nodes, kHasTrees ? volume.tree : -1, ray);
+  KEEP_ROLLED for (int listed = volume.listed;;) {
+    const int daughter = listed > 0 ? volume.first_daughter + --listed : kHasTrees ? walk.next(limit) : walk.kDone;
+    if (daughter == walk.kDone) return;
+    visit(daughter);
+  }
+}

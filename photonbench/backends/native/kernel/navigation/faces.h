@@ -1,0 +1,159 @@
+// The kinds of face that bound a convex cell. Each can clip a span of a ray, and say on which side a ray starts.
+#pragma once
+
+#include "navigation/ray.h"
+#include "navigation/tables.h"
+
+// The part of a ray that lies in a convex region; empty if leave < enter.
+struct Span {
+  real enter = -kHuge, leave = kHuge;
+  int enter_face = 0, leave_face = 0;
+
+  INLINE void clip(real from, real to, int face) {
+    enter_face = from > enter ? face : enter_face;
+    leave_face = to < leave ? face : leave_face;
+    enter = greater(from, enter);
+    leave = lesser(to, leave);
+  }
+};
+
+// A ray along a plane counts as rising. Normals have a canonical sign, so faces that meet back to back agree on that.
+constexpr real kLeastSlope = real(1e-20);
+INLINE real never_flat(real slope) { return magnitude(slope) < kLeastSlope ? kLeastSlope : slope; }
+
+// kAxis is 0, 1 or 2 for a normal along x, y or z; -1 for any.
+template <int kAxis>
+struct Slab {
+  static INLINE real along_normal(const Face* face, Vec a) {
+    if constexpr (kAxis < 0) return dot(xyz(load(&face->extra)), a);
+    return kAxis == 0 ? a.x : kAxis == 1 ? a.y : a.z;
+  }
+
+  static INLINE void clip(Span& span, const Face* faces, int face, const Ray& ray) {
+    const Four<real> bounds = load(&faces[face].numbers);
+    const real height = along_normal(faces + face, ray.origin);
+    const real per_height = reciprocal(never_flat(along_normal(faces + face, ray.direction)));
+    const real to_low = bounds.x - height, to_high = bounds.y - height;
+    const real at_low = magnitude(to_low) < ray.tolerance ? 0 : to_low * per_height;
+    const real at_high = magnitude(to_high) < ray.tolerance ? 0 : to_high * per_height;
+    span.clip(lesser(at_low, at_high), greater(at_low, at_high), face);
+  }
+
+  static INLINE Sides sides(const Face* face, const Ray& ray) {
+    const Four<real> bounds = load(&face->numbers);
+    const real height = along_normal(face, ray.origin);
+    const real reach = along_normal(face, ray.direction) > -kLeastSlope ? ray.tolerance : -ray.tolerance;
+    const real to_low = bounds.x - height, to_high = bounds.y - height;
+    return kAhead * ((to_low < reach) & (reach < to_high)) | kBehind * ((to_low < -reach) & (-reach < to_high));
+  }
+};
+
+// A quadric at a ray's origin.
+struct Level {
+  real value;  // negative inside
+  real slope;  // half its derivative along the ray
+  bool touching;
+
+  INLINE Level(real value, Vec half_gradient, real constant, const Ray& ray)
+      : value(value),
+        slope(dot(half_gradient, ray.direction)),
+        touching(magnitude(value) < 2 * ray.tolerance * summed_sizes(half_gradient) + kRounding * magnitude(constant)) {
+  }
+
+  INLINE Sides sides() const { return touching ? (slope < 0 ? kAhead : kBehind) : (value < 0 ? kBoth : kNeither); }
+};
+
+// Convex quadrics along the axes: a weighted sum of squares.
+enum Weights { kBall, kCylinder, kAnyWeights };
+template <Weights kWeights>
+struct Round {
+  static INLINE Vec weighted(const Face* face, Vec a) {
+    if constexpr (kWeights == kAnyWeights) return each_times(xyz(load(&face->extra)), a);
+    return {a.x, a.y, kWeights == kBall ? a.z : 0};
+  }
+  static INLINE real squared(const Face* face, Vec a) {
+    if constexpr (kWeights == kCylinder) return a.x * a.x + a.y * a.y;
+    return dot(weighted(face, a), a);
+  }
+  static INLINE Level level(const Face* face, const Ray& ray) {
+    const Four<real> numbers = load(&face->numbers);
+    const Vec offset = ray.origin - xyz(numbers);
+    return {squared(face, offset) + numbers.w, weighted(face, offset), numbers.w, ray};
+  }
+
+  // Solved from the middle of the chord, which keeps the digits when the ray starts far away.
+  static INLINE void clip(Span& span, const Face* faces, int face, const Ray& ray) {
+    const Four<real> numbers = load(&faces[face].numbers);
+    const Level start = level(faces + face, ray);
+    const real per_curvature =
+        kWeights == kBall ? 1 : reciprocal(greater(squared(faces + face, ray.direction), kLeastSlope));
+    const real middle = -start.slope * per_curvature;
+    const real depth = -(squared(faces + face, ray.origin - xyz(numbers) + middle * ray.direction) + numbers.w);
+    // The far end is the true one wherever there is one, so that errors do not add up from bounce to bounce.
+    const real half = depth > 0 ? root(depth * per_curvature) : start.touching ? magnitude(middle) : -kHuge;
+    const bool entering = start.slope < 0;
+    span.clip(start.touching & entering ? 0 : middle - half, start.touching & !entering ? 0 : middle + half, face);
+  }
+
+  static INLINE Sides sides(const Face* face, const Ray& ray) { return level(face, ray).sides(); }
+};
+
+struct Quadric {
+  // Where the value falls through zero and where it rises. If it `opens`, the ray is inside before `rise` and after
+  // `fall`; otherwise between `fall` and `rise`.
+  struct Roots {
+    real fall, rise;
+    bool opens;
+  };
+
+  static INLINE Matrix matrix(const Face* face) {
+    return {xyz(load(face->rows)), xyz(load(face->rows + 1)), xyz(load(face->rows + 2))};
+  }
+  static INLINE Vec linear(const Face* face) {
+    return {load(face->rows).w, load(face->rows + 1).w, load(face->rows + 2).w};
+  }
+  static INLINE Vec half_gradient(const Face* face, Vec point) {
+    return matrix(face) * (point - xyz(load(&face->numbers))) + linear(face);
+  }
+  static INLINE Level level(const Face* face, const Ray& ray) {
+    const Four<real> numbers = load(&face->numbers);
+    const Vec gradient = half_gradient(face, ray.origin);
+    return {dot(gradient + linear(face), ray.origin - xyz(numbers)) + numbers.w, gradient, numbers.w, ray};
+  }
+
+  static INLINE Roots roots(const Face* face, const Ray& ray) {
+    const Level start = level(face, ray);
+    const real curvature = never_flat(dot(matrix(face) * ray.direction, ray.direction));
+    // Solved from the point nearest to the centre, which keeps the digits when the ray starts far away.
+    const real shift = dot(xyz(load(&face->numbers)) - ray.origin, ray.direction);
+    const Level near = level(face, {ray.origin + shift * ray.direction, ray.direction, 0});
+    const real discriminant = square(near.slope) - curvature * near.value;
+    const bool opens = curvature < 0;
+    const real spread = root(greater(discriminant, real(0)));
+    const real larger = never_flat(near.slope < 0 ? spread - near.slope : -spread - near.slope);
+    const real far = shift + divide(larger, curvature), close = shift + divide(near.value, larger);
+    Roots found = near.slope < 0 ? Roots{close, far, opens} : Roots{far, close, opens};
+    if (discriminant <= 0) found = opens ? Roots{far, far, true} : Roots{kHuge, -kHuge, false};
+    if (start.touching) {
+      const bool entering = start.slope < 0;
+      const real mirror_image = divide(-2 * start.slope, curvature);
+      real other = entering ? found.rise : found.fall;
+      if (discriminant <= 0 || (other > 0) != (mirror_image > 0)) other = mirror_image;
+      found = entering ? Roots{0, other, opens} : Roots{other, 0, opens};
+    }
+    return found;
+  }
+
+  // In a cell only a cone opens, and the ray then meets both of its halves.
+  static INLINE void clip(Span& span, const Face* faces, int face, const Ray& ray) {
+    Roots found = roots(faces + face, ray);
+    if (found.opens) {
+      const real along = dot(xyz(load(&faces[face].extra)), ray.direction);
+      const bool ends_inside = along == 0 ? magnitude(found.fall) < magnitude(found.rise) : along > 0;
+      (ends_inside ? found.rise : found.fall) = ends_inside ? kHuge : -kHuge;
+    }
+    span.clip(found.fall, found.rise, face);
+  }
+
+  static INLINE Sides sides(const Face* face, const Ray& ray) { return level(face, ray).sides(); }
+};

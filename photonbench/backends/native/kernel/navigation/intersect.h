@@ -1,0 +1,49 @@
+// The next boundary along a ray: the way out of the volume, or the way into one of its daughters.
+#pragma once
+
+#include "navigation/daughters.h"
+#include "navigation/place.h"
+
+struct Obstacle {
+  static constexpr int kNone = -1, kOwnSolid = 0;  // no daughter is placement 0
+  real distance;                                   // negative if the ray is not in the volume after all
+  int placement, face;
+};
+
+INLINE Obstacle nearest_obstacle(const Geometry& geometry, const Volume& volume, const Ray& ray, real limit) {
+  Obstacle nearest{limit, Obstacle::kNone, 0};
+  const Crossing way_out = cross_solid(geometry, volume.solid, ray, true, limit);
+  if (way_out.distance < limit) {
+    nearest = {way_out.distance, Obstacle::kOwnSolid, way_out.face};
+    // A daughter that only begins where its mother ends is not in it.
+    limit = greater(way_out.distance - tie_length(ray, way_out.distance), real(0));
+  }
+  each_daughter<RayProbe>(geometry, volume, ray, limit, [&](int daughter) ALWAYS_INLINE {
+    const Solid solid = load(&geometry.placements[daughter].content).solid;
+    const Crossing way_in = cross_solid(geometry, solid, Frame(geometry, daughter).ray_in(ray), false, limit);
+    if (way_in.distance < limit) {
+      nearest = {way_in.distance, daughter, way_in.face};
+      limit = way_in.distance;
+    }
+  });
+  return nearest;
+}
+
+// The ray must start in the volume and outside its daughters. Where rounding has put it further off than its
+// tolerance, the tolerance grows: a photon never changes its volume without meeting a boundary.
+INLINE Obstacle next_obstacle(const Geometry& geometry, const Volume& volume, Ray& ray, real limit) {
+  constexpr int kMostTries = kSingle ? 6 : 10;
+  KEEP_ROLLED for (int tries = 1;; ++tries, ray.tolerance *= 4) {
+    const Obstacle found = nearest_obstacle(geometry, volume, ray, limit);
+    if (found.distance >= 0 && found.distance < kHuge) return found;
+    if (tries == kMostTries) return {-1, Obstacle::kNone, 0};
+  }
+}
+
+// The unit normal, in the world's frame, that points back against a ray which stands on an obstacle.
+INLINE Vec facing_normal(const Geometry& geometry, Place place, const Obstacle& obstacle, const Ray& ray) {
+  const Frame frame(geometry, obstacle.placement);  // the world's frame changes nothing, which suits kOwnSolid
+  Vec gradient = frame.direction_out(gradient_at(geometry, obstacle.face, frame.point_in(ray.origin)));
+  if (!(dot(gradient, gradient) > real(1e-30))) gradient = ray.direction;
+  return unit(direction_in_world(geometry, place, dot(gradient, ray.direction) > 0 ? -gradient : gradient));
+}

@@ -1,0 +1,87 @@
+// Which volume a ray is heading into. As in Geant4: climb while outside the volume, then descend.
+#pragma once
+
+#include "navigation/daughters.h"
+#include "navigation/place.h"
+
+// A ray in the frame of a place, on its way through the hierarchy.
+struct Cursor {
+  Place place;
+  Ray ray;
+  int left = -1;             // the daughter that it has just climbed out of; -1 if it came from above
+  bool met_overlap = false;  // whether it changed volume where that volume has no face
+
+  INLINE void climb(const Geometry& geometry) {
+    left = place.placement;
+    if (place.is_world()) {
+      place = {-1, -1, 0};
+    } else {
+      ray = Frame(geometry, left).ray_out(ray);
+      place = mother_of(geometry, place);
+    }
+  }
+
+  INLINE void descend(const Geometry& geometry, int daughter) {
+    left = -1;
+    ray = Frame(geometry, daughter).ray_in(ray);
+    place = daughter_of(geometry, place, daughter);
+  }
+};
+
+struct Holder {
+  int placement = -1;
+  Sides sides = kNeither;
+};
+
+// The daughter that holds the points just ahead of a ray. Of several that overlap, Geant4 finds the last.
+INLINE Holder daughter_holding(const Geometry& geometry, const Volume& volume, const Ray& ray, int excluded) {
+  Holder holder;
+  each_daughter<PointProbe>(geometry, volume, ray, 0, [&](int daughter) ALWAYS_INLINE {
+    if (daughter == excluded || daughter < holder.placement) return;
+    const Solid solid = load(&geometry.placements[daughter].content).solid;
+    const Sides sides = sides_of(geometry, solid, Frame(geometry, daughter).ray_in(ray));
+    if (sides & kAhead) holder = {daughter, sides};
+  });
+  return holder;
+}
+
+INLINE void climb_while_outside(const Geometry& geometry, Cursor& cursor) {
+  KEEP_ROLLED while (!cursor.place.is_beyond_world()) {
+    const Sides sides = sides_of(geometry, load(geometry.volumes + cursor.place.volume).solid, cursor.ray);
+    if (sides & kAhead) return;
+    cursor.met_overlap |= sides == kNeither;
+    cursor.climb(geometry);
+  }
+}
+
+// `stops(placement)` says whether to go no deeper than a placement that has just been entered.
+template <class Stops>
+INLINE void descend_while_inside(const Geometry& geometry, Cursor& cursor, Stops stops) {
+  KEEP_ROLLED while (!cursor.place.is_beyond_world() && !(cursor.left < 0 && stops(cursor.place.placement))) {
+    const Holder holder =
+        daughter_holding(geometry, load(geometry.volumes + cursor.place.volume), cursor.ray, cursor.left);
+    if (holder.placement < 0) return;
+    cursor.met_overlap |= holder.sides == kBoth;
+    cursor.descend(geometry, holder.placement);
+  }
+}
+
+// From any place, with nothing known.
+OUT_OF_LINE Cursor locate(const Geometry& geometry, Place start, Ray ray) {
+  Cursor cursor{start, ray};
+  climb_while_outside(geometry, cursor);
+  descend_while_inside(geometry, cursor, [](int) ALWAYS_INLINE { return false; });
+  return cursor;
+}
+
+// In the volume's solid and in none of its daughters.
+INLINE bool is_in_volume_itself(const Geometry& geometry, int index, Vec point) {
+  const Volume volume = load(geometry.volumes + index);
+  const Ray ray = advanced({point, {0, 0, 1}, 0}, 0);
+  return sides_of(geometry, volume.solid, ray) & kAhead && daughter_holding(geometry, volume, ray, -1).placement < 0;
+}
+
+// The volume that holds a point of the world, or -1.
+INLINE int volume_at(const Geometry& geometry, Vec point) {
+  return locate(geometry, Place(), advanced({point, {0, 0, 1}, 0}, 0)).place.volume;
+}

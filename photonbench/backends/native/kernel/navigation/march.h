@@ -1,0 +1,41 @@
+// Finding where a ray crosses boolean logic: go from one face to the next, unsorted, until the answer changes.
+#pragma once
+
+#include "navigation/faces.h"
+
+// What the leaves of a solid report about one point of a ray.
+struct March {
+  real at;
+  real next = kHuge;           // the first of their faces after it
+  Crossing latest{-kHuge, 0};  // the last one up to it that can have changed the answer in the way that is sought
+
+  INLINE void note(real distance, int face, bool sought) {
+    if (distance > at) next = lesser(next, distance);
+    if (sought & (distance <= at) & (distance > latest.distance)) latest = {distance, face};
+  }
+
+  // Whether the span holds the point. `leaving`: what is sought is the way out of it, not the way in.
+  INLINE bool within(const Span& span, bool leaving) {
+    if (span.leave < span.enter) return false;
+    note(span.enter, span.enter_face, !leaving);
+    note(span.leave, span.leave_face, leaving);
+    return (span.enter <= at) & (at < span.leave);
+  }
+};
+
+// Crossings nearer to each other than this are one, so that faces which touch leave no layer between them.
+INLINE real tie_length(const Ray& ray, real distance) { return ray.tolerance + kRounding * distance; }
+
+// `holds(March&)` evaluates the logic. Of tied faces the last wins, since the earlier ones lie inside the solid.
+template <class Holds>
+INLINE Crossing march_along(const Ray& ray, bool inside, real limit, Holds holds) {
+  constexpr int kMostFaces = 1 << 20;
+  real at = 0;
+  KEEP_ROLLED for (int turn = 0; turn < kMostFaces; ++turn) {
+    March march{at};
+    if (holds(march) != inside) return march.latest;
+    if (march.next >= limit) return {kHuge, 0};
+    at = march.next + tie_length(ray, march.next);
+  }
+  return {-kHuge, 0};
+}

@@ -1,0 +1,77 @@
+// Where in the hierarchy a photon is, and the frames between there and the world.
+//
+// Positions are kept in the frame of the current volume, where they have the most digits.
+#pragma once
+
+#include "navigation/solids.h"
+
+// A path from the world. For each ancestor, `ancestry` has as many bits as tell the placements of its volume apart.
+struct Place {
+  int placement = 0, volume = 0;  // the world; -1 beyond it
+  Ancestry ancestry = 0;
+
+  INLINE bool is_world() const { return placement == 0; }
+  INLINE bool is_beyond_world() const { return placement < 0; }
+};
+
+INLINE Place mother_of(const Geometry& geometry, Place place) {
+  const WayUp way = load(geometry.ways_up + place.placement);
+  const int choice = kHasChoices ? int(place.ancestry & ((Ancestry(1) << way.choice_bits) - 1)) : 0;
+  return {load(geometry.uses + way.first_use + choice), way.mother,
+          kHasChoices ? place.ancestry >> way.choice_bits : 0};
+}
+
+INLINE Place daughter_of(const Geometry& geometry, Place place, int daughter) {
+  const int volume = load(&geometry.placements[daughter].content).volume;
+  if (!kHasChoices) return {daughter, volume, 0};
+  const int choice = load(&geometry.placements[place.placement].content).choice;
+  return {daughter, volume, place.ancestry << load(geometry.volumes + place.volume).choice_bits | choice};
+}
+
+// A placement's frame within its mother's.
+struct Frame {
+  Matrix rotation;
+  Vec origin;
+
+  INLINE Frame(const Geometry& geometry, int placement) {
+    const Four<real>* rows = geometry.placements[placement].rows;
+    const Four<real> x = load(rows), y = load(rows + 1), z = load(rows + 2);
+    rotation = {xyz(x), xyz(y), xyz(z)};
+    origin = {x.w, y.w, z.w};
+  }
+  INLINE Vec direction_in(Vec a) const { return kHasRotations ? rotation * a : a; }
+  INLINE Vec direction_out(Vec a) const { return kHasRotations ? transposed_times(rotation, a) : a; }
+  INLINE Vec point_in(Vec a) const { return direction_in(a - origin); }
+  INLINE Vec point_out(Vec a) const { return direction_out(a) + origin; }
+  INLINE Ray ray_in(const Ray& ray) const { return reframed(ray, point_in(ray.origin), direction_in(ray.direction)); }
+  INLINE Ray ray_out(const Ray& ray) const {
+    return reframed(ray, point_out(ray.origin), direction_out(ray.direction));
+  }
+};
+
+INLINE bool is_upright(const Geometry& geometry, Place place) {
+  return !kHasRotations || load(geometry.volumes + place.volume).upright;
+}
+
+INLINE Vec direction_in_place(const Geometry& geometry, Place place, Vec in_world) {
+  if (is_upright(geometry, place)) return in_world;
+  Matrix rotation = Frame(geometry, place.placement).rotation;
+  KEEP_ROLLED while (place = mother_of(geometry, place), !is_upright(geometry, place)) {
+    rotation = rotation * Frame(geometry, place.placement).rotation;
+  }
+  return rotation * in_world;
+}
+
+INLINE Vec direction_in_world(const Geometry& geometry, Place place, Vec local) {
+  KEEP_ROLLED for (; !is_upright(geometry, place); place = mother_of(geometry, place)) {
+    local = Frame(geometry, place.placement).direction_out(local);
+  }
+  return local;
+}
+
+INLINE Vec point_in_world(const Geometry& geometry, Place place, Vec local) {
+  KEEP_ROLLED for (; place.placement > 0; place = mother_of(geometry, place)) {
+    local = Frame(geometry, place.placement).point_out(local);
+  }
+  return local;
+}

@@ -1,0 +1,30 @@
+// The three questions that the navigator asks of a solid, in its own frame.
+#pragma once
+
+#include "navigation/forms.h"
+#include "navigation/interpreter.h"
+
+// Written for each scene: `Forms` and `Ancestry`.
+#include "types.h"
+
+// The first crossing of a ray that is believed to start `inside`, or outside. It may ignore those beyond `limit`.
+INLINE Crossing cross_solid(const Geometry& geometry, Solid solid, const Ray& ray, bool inside, real limit) {
+  if (kHasMeshes && solid.form == kLoneMesh) {
+    const int root = load(geometry.instructions + load(geometry.instructions + solid.first).if_within).first;
+    return cross_mesh(geometry.nodes, geometry.triangles, root, ray, inside, limit);
+  }
+  if (kInterprets && solid.form == kInterpreted) return cross_interpreted(geometry, solid.first, ray, inside, limit);
+  return Forms::cross(geometry.faces, solid, ray, inside, limit);
+}
+
+INLINE Sides sides_of(const Geometry& geometry, Solid solid, const Ray& ray) {
+  if ((kInterprets || kHasMeshes) && solid.form < 0) return interpreted_sides(geometry, solid.first, ray);
+  return Forms::sides(geometry.faces, solid, ray);
+}
+
+// Along a face's normal at a point of it, of any length and either sign; zero at the tip of a cone.
+INLINE Vec gradient_at(const Geometry& geometry, int face, Vec point) {
+  if (kHasMeshes && face & kTriangleMark) return outward_normal(geometry.triangles + (face ^ kTriangleMark));
+  if (kHasTori && face & kTorusMark) return torus_gradient(geometry.faces + (face ^ kTorusMark), point);
+  return Quadric::half_gradient(geometry.faces + face, point);
+}

@@ -1,0 +1,60 @@
+// The end of a step at a boundary: find what lies beyond, let the surface act, and go on to one side.
+#pragma once
+
+#include "navigation/intersect.h"
+#include "navigation/locate.h"
+#include "transport/photon.h"
+
+// The volume beyond an obstacle need not be the daughter met or the mother: a sibling may touch, or a daughter lie
+// flush.
+INLINE Cursor look_beyond(const Launch& launch, Place place, const Ray& ray, const Obstacle& obstacle) {
+  const Geometry& geometry = launch.geometry;
+  Cursor beyond{place, ray};
+  if (obstacle.placement == Obstacle::kOwnSolid) {
+    beyond.climb(geometry);
+    climb_while_outside(geometry, beyond);
+  } else {
+    beyond.descend(geometry, obstacle.placement);
+  }
+  descend_while_inside(geometry, beyond,
+                       [&](int entered) ALWAYS_INLINE { return rule_efficiency(launch.labels, entered) >= 0; });
+  return beyond;
+}
+
+// `ray` stands on the obstacle, and so does the photon.
+INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray, const Obstacle& obstacle,
+                            Stream& stream, Outcome& outcome) {
+  const Geometry& geometry = launch.geometry;
+  const Labels& labels = launch.labels;
+  const Cursor beyond = look_beyond(launch, photon.place, ray, obstacle);
+  outcome.trace.beyond = beyond.place.volume;
+  if (beyond.place.is_beyond_world()) {
+    outcome.flag = kEscaped;
+    return;
+  }
+  if (const real efficiency = rule_efficiency(labels, beyond.place.placement); efficiency >= 0 && beyond.left < 0) {
+    outcome.flag = efficiency > 1 || stream.uniform() < efficiency ? kDetected : kSurfaceAbsorbed;
+    outcome.sensor = beyond.place;
+    return;
+  }
+
+  const SurfaceChoice choice = surface_between(geometry, labels, photon.place, beyond.place);
+  const Boundary boundary{facing_normal(geometry, photon.place, obstacle, ray),
+                          load(labels.volumes + photon.place.volume).material,
+                          load(labels.volumes + beyond.place.volume).material, choice.surface};
+  outcome.flag = meet_boundary(launch.optics, photon.light, boundary, stream);
+  outcome.trace.surface = choice.surface;
+  outcome.sensor = choice.is_beyond ? beyond.place : photon.place;
+  if (outcome.flag & kFinalFlags) return;
+
+  // The direction picks the side, since a rough surface can turn a photon against its flag. In doubt the flag does.
+  const real doubt = outcome.flag == kTransmitted ? kRounding : -kRounding;
+  if (dot(photon.light.direction, boundary.normal) < doubt) {
+    photon.move_to(beyond.place, beyond.ray);
+  } else if (beyond.met_overlap) {
+    // Geant4 always crosses, and turns back at the same face. Where volumes overlap, that face may not be there.
+    const Vec heading = direction_in_place(geometry, beyond.place, photon.light.direction);
+    const Cursor back = locate(geometry, beyond.place, {beyond.ray.origin, heading, beyond.ray.tolerance});
+    if (!back.place.is_beyond_world()) photon.move_to(back.place, back.ray);
+  }
+}

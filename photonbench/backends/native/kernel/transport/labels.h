@@ -1,0 +1,71 @@
+// What ties the geometry to the optics: materials, surfaces and sensors, as label_tables.py lays them out.
+#pragma once
+
+#include "navigation/place.h"
+
+struct alignas(16) VolumeLabel {
+  int material, skin;  // -1 for no skin
+  int unused[2];
+};
+
+struct alignas(16) PlacementLabel {
+  int key;                       // shared by the copies of a replica
+  int first_border, end_border;  // the border surfaces that lead into it, sorted by the key of the placement left
+  int unused;
+};
+
+// A sensor's id is the sum of one of these offsets along its path; see geometry/instances.py.
+struct alignas(16) SensorLabel {
+  int by_surface, by_rule;
+  int has_surface;  // which of the two numberings this placement is in
+  int unused;
+};
+
+struct Labels {
+  const VolumeLabel* volumes;
+  const PlacementLabel* placements;
+  const int* border_keys;
+  const int* border_surfaces;
+  const SensorLabel* sensors;
+  const real* rule_efficiencies;  // by placement: negative for no rule, and above 1 to detect all without a draw
+};
+
+INLINE int border_between(const Labels& labels, int left, int entered) {
+  const PlacementLabel label = load(labels.placements + entered);
+  if (label.first_border == label.end_border) return -1;
+  const int key = load(labels.placements + left).key;
+  int low = label.first_border;
+  KEEP_ROLLED for (int high = label.end_border; high - low > 1;) {
+    const int middle = (low + high) / 2;
+    (load(labels.border_keys + middle) <= key ? low : high) = middle;
+  }
+  return load(labels.border_keys + low) == key ? load(labels.border_surfaces + low) : -1;
+}
+
+struct SurfaceChoice {
+  int surface;     // -1 for none
+  bool is_beyond;  // whether it belongs to the placement entered, which a hit then does too
+};
+
+// A border surface wins. Of two skins the near one wins, unless the far one is a daughter's.
+INLINE SurfaceChoice surface_between(const Geometry& geometry, const Labels& labels, Place near, Place far) {
+  const int border = kHasBorders ? border_between(labels, near.placement, far.placement) : -1;
+  if (border >= 0 || !kHasSkins) return {border, true};
+  const int near_skin = load(labels.volumes + near.volume).skin, far_skin = load(labels.volumes + far.volume).skin;
+  const bool is_beyond =
+      near_skin < 0 || (far_skin >= 0 && load(geometry.ways_up + far.placement).mother == near.volume);
+  return {is_beyond ? far_skin : near_skin, is_beyond};
+}
+
+INLINE real rule_efficiency(const Labels& labels, int placement) {
+  return kHasSensorRules ? load(labels.rule_efficiencies + placement) : -1;
+}
+
+INLINE int sensor_id(const Geometry& geometry, const Labels& labels, Place place) {
+  const bool has_surface = !kHasSensorRules || load(labels.sensors + place.placement).has_surface;
+  KEEP_ROLLED for (int id = 0;; place = mother_of(geometry, place)) {
+    const SensorLabel label = load(labels.sensors + place.placement);
+    id += has_surface ? label.by_surface : label.by_rule;
+    if (place.is_world()) return id;
+  }
+}

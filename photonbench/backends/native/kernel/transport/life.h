@@ -1,0 +1,101 @@
+// A photon's life: its birth and its steps. Both return whether it flies on.
+#pragma once
+
+#include "transport/boundary.h"
+#include "transport/cascade.h"
+#include "transport/output.h"
+
+// An input row is float32, so its direction has unit length only to that precision.
+template <class Hits>
+INLINE bool give_birth(const Launch& launch, u32 row, Photon& photon, Totals& totals, Hits& hits) {
+  const Work& work = launch.work;
+  const Row* input = work.input + row;
+  const Four<float> position = load(&input->position_time), polarization = load(&input->polarization_wavelength);
+  const Vec direction = unit(xyz(load(&input->direction)));
+  const u32 flag = work.has_birth_flags ? load(&input->words).x : u32(kTorch);
+  atomic_raise(work.counters + kLeastWavelength, ~reinterpret_bits<u32>(polarization.w));
+  atomic_raise(work.counters + kGreatestWavelength, reinterpret_bits<u32>(polarization.w));
+
+  const Cursor cursor = locate(launch.geometry, Place(), advanced({xyz(position), direction, 0}, 0));
+  const bool is_outside = cursor.place.is_beyond_world();
+  photon.start(work.seed);
+  photon.move_to(is_outside ? Place() : cursor.place, cursor.ray);
+  photon.row = row;
+  photon.steps = 0;
+  photon.flags_met = flag;
+  const int material = load(launch.labels.volumes + photon.place.volume).material;
+  photon.light = born(launch.optics, direction, unit(xyz(polarization)), position.w, polarization.w, material,
+                      photon.address(work));
+  follow(launch, photon, {flag, {cursor.place.volume, -1, -1, kNoProcess, 0}});
+  if (!is_outside) return true;
+
+  const Outcome escape{kEscaped, {-1, -1, -1, kBoundary, 0}};
+  photon.steps = 1;
+  photon.flags_met |= kEscaped;
+  ++totals.steps;
+  atomic_add(work.counters + kOutsideCount, 1);
+  follow(launch, photon, escape);
+  finish(launch, photon, escape, totals, hits);
+  return false;
+}
+
+INLINE Outcome fly_to_next_event(const Launch& launch, Photon& photon, Branches<kHasBranches>& branches) {
+  const Geometry& geometry = launch.geometry;
+  const int material = load(launch.labels.volumes + photon.place.volume).material;
+  const Flight flight = plan_flight(launch.optics, photon.light, material);
+  Ray ray{photon.position, direction_in_place(geometry, photon.place, photon.light.direction), photon.tolerance};
+  const Obstacle obstacle =
+      next_obstacle(geometry, load(geometry.volumes + photon.place.volume), ray, lesser(flight.distance, kHuge));
+  Outcome outcome{kLost, {photon.place.volume, -1, -1, kNoProcess, 0}};
+  if (obstacle.distance < 0) return outcome;
+
+  travel(photon.light, flight, obstacle.distance);
+  ray = advanced(ray, obstacle.distance);
+  photon.move_to(photon.place, ray);
+  const Process process = obstacle.placement == Obstacle::kNone ? flight.process : kBoundary;
+  Stream stream(photon.address(launch.work));
+  if (process == kBoundary) {
+    end_at_boundary(launch, photon, ray, obstacle, stream, outcome);
+  } else if (process == kAbsorption) {
+    outcome.flag = kBulkAbsorbed;
+  } else if (kHasWls && (process == kWls || process == kWls2)) {
+    shift_wavelength(launch, photon, process, material, stream, branches, outcome);
+  } else {
+    scatter(launch.optics, photon.light, process, material, stream);
+    outcome.flag = kScattered;
+  }
+  outcome.trace.process = process;
+  outcome.trace.draws = stream.drawn();
+  return outcome;
+}
+
+template <class Hits>
+INLINE bool take_step(const Launch& launch, Photon& photon, Branches<kHasBranches>& branches, Totals& totals,
+                      Hits& hits) {
+  const Outcome outcome = fly_to_next_event(launch, photon, branches);
+  ++photon.steps;
+  ++totals.steps;
+  photon.flags_met |= outcome.flag;
+  follow(launch, photon, outcome);
+  if (!(outcome.flag & kFinalFlags) && !outcome.cascade_cut && photon.steps < u32(launch.work.max_steps)) return true;
+  finish(launch, photon, outcome, totals, hits);
+  return false;
+}
+
+// Flies photons one after another, each with all its branches. `next_row()` gives rows until one is beyond the count.
+template <class Hits, class NextRow>
+INLINE void fly_in_turn(const Launch& launch, Totals& totals, Hits& hits, NextRow next_row) {
+  Photon photon;
+  Branches<kHasBranches> branches;
+  KEEP_ROLLED for (bool flying = false;;) {  // one loop, so that the lanes of a warp step together
+    if (!flying && branches.take(launch, photon)) {
+      flying = photon.steps < u32(launch.work.max_steps);
+      if (!flying) atomic_add(launch.work.counters + kCutCount, 1);
+    } else if (!flying) {
+      const u64 row = next_row();
+      if (row >= u64(launch.work.count)) return;
+      flying = give_birth(launch, u32(row), photon, totals, hits);
+    }
+    if (flying) flying = take_step(launch, photon, branches, totals, hits);
+  }
+}

@@ -1,0 +1,47 @@
+// A photon in flight.
+#pragma once
+
+#include "transport/launch.h"
+
+// Where a photon stands in a cascade of wavelength shifts. Without cascades it has nothing to carry.
+template <bool kCascades>
+struct Lineage {
+  INLINE void start(u64) {}
+  INLINE u64 key_or(u64 seed) const { return seed; }
+  INLINE bool owns_row() const { return true; }
+};
+
+template <>
+struct Lineage<true> {
+  u64 key;
+  u32 product;  // of the numbers emitted along its ancestry
+  bool first_line;
+
+  INLINE void start(u64 seed) { *this = {seed, 1, true}; }
+  INLINE u64 key_or(u64) const { return key; }
+  INLINE bool owns_row() const { return first_line; }
+};
+
+struct Photon : Lineage<kHasBranches> {
+  Light light;   // in the world's frame
+  Vec position;  // in the frame of `place`
+  Place place;
+  float tolerance;
+  u32 row, steps, flags_met;
+
+  INLINE Address address(const Work& work) const { return {key_or(work.seed), work.first_id + row, steps}; }
+
+  INLINE void move_to(Place to, const Ray& there) {
+    place = to;
+    position = there.origin;
+    tolerance = float(there.tolerance);
+  }
+};
+
+// How a step ended.
+struct Outcome {
+  u32 flag;
+  TracePoint trace;
+  Place sensor;  // if detected
+  bool cascade_cut;
+};

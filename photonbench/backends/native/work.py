@@ -1,0 +1,125 @@
+"""One batch's share of a job: the kernel's `Work` (kernel/transport/launch.h), and the `Batch` that comes of it."""
+
+import math
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from photonbench.arrays import Array, DeviceArray
+from photonbench.backends.base import Job
+from photonbench.backends.native.tables import address_of
+from photonbench.photons.rows import in_hit_order
+from photonbench.photons.trace import TRACE
+from photonbench.results.batch import Batch
+
+ROW_BYTES = 64
+FOLLOWED = frozenset({"seq", "record", "trace"})  # the outputs that are written at every step
+
+_Counter = IntEnum(
+    "_Counter",
+    "NEXT_ROW HITS ABSORBED ESCAPED CUT LOST STEPS BRANCHES OUTSIDE CASCADES LEAST GREATEST UNBORN",
+    start=0,
+)
+
+
+class TooManyHitsError(Exception):
+    """Cascades gave more hits than there was room for. The argument is the hits for each photon."""
+
+
+class Work:
+    """`xp` is NumPy or CuPy, wherever the kernel runs."""
+
+    def __init__(self, xp: Any, job: Job, rows: range, photons: DeviceArray, hits_each: float) -> None:
+        self._xp, self._job, self.rows, self.photons = xp, job, rows, photons
+        self._needs_hits = "hit" in job.keep or job.tally is not None
+        capacity = math.ceil(hits_each * len(rows)) if self._needs_hits else 0
+        self.counters = xp.zeros(len(_Counter), np.uint64)
+        self._hits, self._hit_rows = xp.empty((capacity, 4, 4), np.float32), xp.empty(capacity, np.uint32)
+        self._outputs = {
+            name: (xp.zeros if name in FOLLOWED else xp.empty)((len(rows), *shape), dtype)
+            for name, (shape, dtype) in _output_layouts(job).items()
+            if name in job.keep
+        }
+
+    @property
+    def unborn_counter(self) -> int:
+        """The address at which the generator notes a photon that it could not make."""
+        return address_of(self.counters) + self.counters.itemsize * _Counter.UNBORN
+
+    def words(self) -> list[int]:
+        job = self._job
+        outputs = (self._outputs.get(name) for name in _output_layouts(job))
+        return [
+            address_of(self.photons),
+            len(self.rows),
+            job.light.has_birth_flags,
+            job.first_id + self.rows.start,
+            job.seed,
+            job.max_steps,
+            job.record_points,
+            len(self._hits),
+            *map(address_of, (self.counters, self._hits, self._hit_rows, *outputs)),
+        ]
+
+    def gather(self, counts: list[int]) -> tuple[dict[str, DeviceArray], Any]:
+        """After the kernel, given its counters: the arrays to keep, hits by row, and the job's tally."""
+        job, arrays = self._job, dict(self._outputs)
+        if counts[_Counter.UNBORN]:
+            row = self.rows[counts[_Counter.UNBORN] - 1]
+            job.light.rows(row, row + 1)  # fails in the same way, and says why
+        found = counts[_Counter.HITS]
+        if self._needs_hits and found > len(self._hits):
+            raise TooManyHitsError(found / len(self.rows))
+        hits = self._hits[:found]
+        if "hit" in job.keep:
+            arrays["hit"] = (
+                hits.take(self._hit_rows[:found].argsort(kind="stable"), axis=0) if found > 1 else hits.copy()
+            )
+        return arrays, job.tally(self._xp, hits) if job.tally else None
+
+    def batch(self, counts: list[int], arrays: dict[str, Array], tally: Any, seconds: dict[str, float]) -> Batch:
+        """From what `gather` gave, now on the host."""
+        if "hit" in arrays and counts[_Counter.BRANCHES]:
+            arrays["hit"] = in_hit_order(arrays["hit"], self._job.first_id)
+        if "trace" in arrays:
+            arrays["trace"] = arrays["trace"].view(TRACE)[..., 0]
+        bits = np.array([counts[_Counter.LEAST] ^ 0xFFFFFFFF, counts[_Counter.GREATEST]], np.uint32)
+        least, greatest = bits.view(np.float32).tolist()
+        fates = {
+            "detected": counts[_Counter.HITS],
+            "absorbed": counts[_Counter.ABSORBED],
+            "escaped": counts[_Counter.ESCAPED],
+            "cut": counts[_Counter.CUT],
+            "lost": counts[_Counter.LOST],
+        }
+        return Batch(
+            self.rows.start,
+            self.rows.stop,
+            arrays,
+            fates,
+            steps=counts[_Counter.STEPS],
+            branches=counts[_Counter.BRANCHES],
+            seconds=seconds,
+            tally=tally,
+            born_outside=counts[_Counter.OUTSIDE],
+            cascades_cut=counts[_Counter.CASCADES],
+            wavelengths=(least, greatest),
+        )
+
+
+def output_bytes(job: Job) -> int:
+    """For each photon, hits aside."""
+    layouts = (layout for name, layout in _output_layouts(job).items() if name in job.keep)
+    return sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in layouts)
+
+
+def _output_layouts(job: Job) -> dict[str, tuple[tuple[int, ...], type]]:
+    """One photon's part of each, in the order of the struct."""
+    return {
+        "photon": ((4, 4), np.float32),
+        "steps": ((), np.uint32),
+        "seq": ((2, 2), np.uint64),
+        "record": ((job.record_points, 4, 4), np.float32),
+        "trace": ((job.record_points, TRACE.itemsize // 4), np.int32),
+    }
