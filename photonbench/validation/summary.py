@@ -1,0 +1,110 @@
+"""What a run gave, as tables that are small however many photons it had.
+
+Every table counts a photon at most once, so that its entries are independent even where WLS makes one photon give
+several hits: the tables of sensors, times and wavelengths take each photon's first hit.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from photonbench.arrays import Array, Rows
+from photonbench.errors import InputError
+from photonbench.photons import rows
+from photonbench.results.batch import Batch
+from photonbench.results.histories import histories_of
+from photonbench.validation.histograms import Histogram, keys_of
+
+SUMMARY_ARRAYS = frozenset({"photon", "seq", "hit"})  # a summary has the tables of those among them that it is given
+
+_VERSION = 1
+_HISTORIES_COUNTED = 200_000  # the first to occur; one that is common is among them
+_HISTORIES_KEPT = 400
+_MOST_BINS = {"last flags": 16, "hits per photon": 512, "sensors": 4096, "times": 512, "wavelengths": 512}
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    photons: int
+    histograms: Mapping[str, Histogram]  # by the names in _MOST_BINS
+    histories: Mapping[str, int] | None  # the commonest, first
+    history_floor: int  # a history that is not listed came at most so often; 0 if all are listed
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "version": _VERSION,
+            "photons": self.photons,
+            "histograms": {name: histogram.to_json() for name, histogram in self.histograms.items()},
+            "histories": self.histories,
+            "history_floor": self.history_floor,
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        if data["version"] > _VERSION:
+            raise InputError(
+                f"A summary has format version {data['version']}, and this release reads {_VERSION}. "
+                "Upgrade photonbench."
+            )
+        histograms = {name: Histogram.from_json(each) for name, each in data["histograms"].items()}
+        return cls(data["photons"], histograms, data["histories"], data["history_floor"])
+
+
+class Summarizer:
+    def __init__(self, max_steps: int) -> None:
+        self._max_steps = max_steps
+        self._photons = 0
+        self._histograms: dict[str, Histogram] = {}
+        self._histories: Counter[bytes] | None = None
+
+    def add(self, photons: int, arrays: Mapping[str, Array]) -> None:
+        """The arrays of so many photons, with all of their hits in order."""
+        self._photons += photons
+        if "photon" in arrays:
+            self._count("last flags", np.frexp(rows.last_flags(arrays["photon"]))[1] % 16)
+        if "seq" in arrays:
+            self._count_histories(arrays["seq"])
+        if "hit" in arrays:
+            self._count_hits(photons, arrays["hit"])
+
+    def summary(self) -> Summary:
+        if self._histories is None:
+            return Summary(self._photons, dict(self._histograms), None, 0)
+        commonest = sorted(self._histories.items(), key=lambda item: (-item[1], item[0]))[:_HISTORIES_KEPT]
+        seq = np.zeros((len(commonest), 2, 2), np.uint64)
+        seq[:, 0] = np.frombuffer(b"".join(history for history, _ in commonest), np.uint64).reshape(-1, 2)
+        named = histories_of(seq, None, self._max_steps)
+        histories = {named.names[name]: count for name, (_, count) in zip(named.of_photon, commonest, strict=True)}
+        floor = commonest[-1][1] if len(commonest) < len(self._histories) else 0
+        return Summary(self._photons, dict(self._histograms), histories, floor)
+
+    def _count(self, name: str, keys: Array) -> None:
+        self._histograms[name] = self._histograms.get(name, Histogram()).adding(keys, _MOST_BINS[name])
+
+    def _count_histories(self, seq: Array) -> None:
+        if self._histories is None:
+            self._histories = Counter()
+        for history, count in Counter(np.ascontiguousarray(seq[:, 0]).view("V16")[:, 0].tolist()).items():
+            if history in self._histories or len(self._histories) < _HISTORIES_COUNTED:
+                self._histories[history] += count
+
+    def _count_hits(self, photons: int, hits: Rows) -> None:
+        starts = np.flatnonzero(np.diff(rows.photon_ids(hits), prepend=-1))
+        per_photon = np.zeros(photons, np.int64)
+        per_photon[: len(starts)] = np.diff(starts, append=len(hits))
+        first_hits = hits[starts]
+        self._count("hits per photon", per_photon)
+        self._count("sensors", rows.sensor_ids(first_hits))
+        self._count("times", keys_of(rows.times(first_hits)))
+        self._count("wavelengths", keys_of(rows.wavelengths(first_hits)))
+
+
+def summarize(batches: Iterable[Batch], max_steps: int) -> Summary:
+    """Of a job that keeps SUMMARY_ARRAYS, or some of them."""
+    summarizer = Summarizer(max_steps)
+    for batch in batches:
+        summarizer.add(batch.stop - batch.start, batch.arrays)
+    return summarizer.summary()

@@ -1,0 +1,126 @@
+"""The Python entries to a validation."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from photonbench.backends.base import Job, Precision, Settings
+from photonbench.errors import InputError
+from photonbench.results.identity import scene_record
+from photonbench.results.machine import machine_record
+from photonbench.scene.scene import Scene
+from photonbench.simulation.arguments import ID_LIMIT, SceneLike, checked_job, checked_settings, scene_of
+from photonbench.simulation.engine import Engine
+from photonbench.validation.aligned import Agreement, compare_aligned
+from photonbench.validation.outcome import Validation
+from photonbench.validation.pairs import BackendPair, distinct, open_pair
+from photonbench.validation.saved import ResultLike, SavedRun, read_saved
+from photonbench.validation.statistical import Statistics, compare_summaries
+from photonbench.validation.summary import SUMMARY_ARRAYS, summarize
+
+_SEED_APART = 0x9E3779B97F4A7C15  # any constant would do that users do not count up to
+
+
+def validate(
+    scene: SceneLike,
+    source: Any = None,
+    *,
+    backends: BackendPair = None,
+    independent: bool = False,
+    count: float | None = None,
+    precision: Precision = "double",
+    deterministic: bool = False,
+    seed: int = 0,
+    first_id: int = 0,
+    max_steps: int = 1000,
+    threads: int | None = None,
+    batch: int | None = None,
+) -> Validation:
+    """Fly the same photons on two backends, by default the fastest and the most trusted at hand.
+
+    They draw the same random numbers and are compared photon by photon. With `independent` they draw unrelated ones,
+    Geant4 from its own engine, and are compared statistically.
+    """
+    loaded = scene_of(scene)
+    job = checked_job(loaded, source, count=count, seed=seed, first_id=first_id, max_steps=max_steps, batch=batch)
+    return validate_job(loaded, job, backends, checked_settings(precision, deterministic, threads), independent)
+
+
+def validate_job(scene: Scene, job: Job, backends: BackendPair, settings: Settings, independent: bool) -> Validation:
+    if not job.rows:
+        raise InputError("The source gives no photon, so there is nothing to compare. Raise --count.")
+    evidence: Agreement | Statistics
+    with open_pair(scene, backends, replace(settings, aligned=not independent)) as (first, second):
+        if independent:
+            job = replace(job, keep=SUMMARY_ARRAYS)
+            other_job = replace(job, seed=(job.seed + _SEED_APART) % ID_LIMIT)
+            summaries = summarize(first.fly(job), job.max_steps), summarize(second.fly(other_job), job.max_steps)
+            evidence = compare_summaries(*summaries)
+        else:
+            other_job = job
+            evidence, summaries = compare_aligned(first, second, job)
+    runs = _run_record(first, job), _run_record(second, other_job)
+    return Validation(
+        distinct(first.backend.name, second.backend.name), summaries, evidence, (), runs, machine_record()
+    )
+
+
+def validate_results(first: ResultLike, second: ResultLike) -> Validation:
+    """Compare two finished runs statistically. Each is a Result, its folder, or a folder of Opticks's arrays."""
+    sides = read_saved(first), read_saved(second)
+    summaries = [side.summary for side in sides]
+    unnumbered = [index for index, side in enumerate(sides) if _names_no_sensor(side)]
+    for index in unnumbered:
+        histograms = {name: each for name, each in summaries[index].histograms.items() if name != "sensors"}
+        summaries[index] = replace(summaries[index], histograms=histograms)
+    statistics = compare_summaries(summaries[0], summaries[1])
+    return Validation(
+        distinct(sides[0].label, sides[1].label),
+        (summaries[0], summaries[1]),
+        statistics,
+        tuple(_notes(sides, statistics)),
+        (_described(sides[0].record), _described(sides[1].record)),
+        machine_record(),
+    )
+
+
+def _run_record(engine: Engine, job: Job) -> dict[str, Any]:
+    return {
+        "scene": scene_record(engine.scene),
+        "source": job.light.describe(),
+        "first_id": job.first_id,
+        "photons": len(job.rows),
+        "options": engine.describe(job),
+    }
+
+
+def _described(record: Mapping[str, Any] | None) -> dict[str, Any]:
+    return {key: record[key] for key in ("scene", "source", "first_id", "photons", "options")} if record else {}
+
+
+def _names_no_sensor(side: SavedRun) -> bool:
+    """Opticks gives an id only to a sensor that is instanced."""
+    sensors = side.summary.histograms.get("sensors")
+    return side.record is None and sensors is not None and sensors.bins.tolist() == [-1]
+
+
+def _notes(sides: tuple[SavedRun, SavedRun], statistics: Statistics) -> Iterator[str]:
+    needs = {"histories": "seq", "last flags": "photon", "times": "hit"}
+    if lacking := [array for table, array in needs.items() if table not in statistics.tests]:
+        yield f"Some tests were left out, since not both runs saved {', '.join(lacking)}. Add them to --save."
+    if any(map(_names_no_sensor, sides)):
+        yield "Sensors were not compared, since Opticks's hits name none."
+    first, second = (side.record for side in sides)
+    if first is None or second is None:
+        if "sensors" in statistics.failed:
+            yield "Sensors are compared by id. Check against sensors.csv that Opticks numbers them the same way."
+        return
+    if first["scene"]["digest"] != second["scene"]["digest"]:
+        yield "The two runs are of different scenes, or of one with different edits."
+    if first["options"]["max_steps"] != second["options"]["max_steps"]:
+        yield "The two runs have different step limits."
+    last_start = max(first["first_id"], second["first_id"])
+    if first["seed"] == second["seed"] and all(
+        run["first_id"] + run["photons"] > last_start for run in (first, second)
+    ):
+        yield "The runs share random numbers, so they agree better than chance. `validate SCENE` is sharper for that."
