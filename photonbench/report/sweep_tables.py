@@ -1,0 +1,127 @@
+"""A sweep in words and tables, as Markdown."""
+
+from collections.abc import Iterator, Sequence
+
+from photonbench.report.markdown import count, duration, figure, table, text, with_error
+from photonbench.results.batch import PHASES
+from photonbench.timing.curves import Clock, Curve, baselines
+from photonbench.timing.result import Sweep
+from photonbench.timing.statistics import Line
+
+_CLOCKS: tuple[Clock, ...] = ("wall_s", "propagate_s")
+
+
+def sweep_text(sweep: Sweep) -> str:
+    curves = [curve for scene in sweep.scenes for curve in sweep.curves(scene)]
+    by_scene = [sweep.curves(scene) for scene in sweep.scenes]
+    parts = [
+        *(f"Not timed: {name}. {reason}" for name, reason in sweep.record.get("missing", {}).items()),
+        "What a call costs: set-up and compilation once, overhead and cost fitted, phases at the largest count.",
+        _costs([curve for curve in curves if not curve.external]),
+        _bullets(line for scene in by_scene for line in _crossovers(scene)),
+        "Photons a second at the largest count, with standard errors. Speed-ups are end to end / kernel alone.",
+        _throughputs(sweep, by_scene),
+        _bullets(_notes(sweep, by_scene)),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _bullets(lines: Iterator[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def _name(curve: Curve) -> str:
+    return f"{text(curve.label)} in {text(curve.scene)}"
+
+
+def _costs(curves: Sequence[Curve]) -> str:
+    def row(curve: Curve) -> list[str]:
+        last, line = curve.timed[curve.timed["photons"] == curve.counts[-1]], curve.line()
+        once = [duration(curve.samples[name].max()) for name in ("setup_s", "compile_s")]
+        fitted = [duration(line.overhead) if len(curve.counts) > 1 else "-", duration(line.cost)]
+        phases = [duration(last[f"{phase}_s"].median()) for phase in (*PHASES, "wall")]
+        return [text(curve.scene), text(curve.label), *once, *fitted, count(curve.counts[-1]), *phases]
+
+    headings = ["scene", "backend", "set-up", "compile", "overhead", "per photon", "photons", *PHASES, "wall"]
+    return table(headings, map(row, curves), left=2)
+
+
+def _crossovers(curves: Sequence[Curve]) -> Iterator[str]:
+    """From which count the GPU wins; without one, the fastest backend."""
+    own = [curve for curve in curves if not curve.external and curve.contender.ranks == 1 and len(curve.counts) > 1]
+    winners = [curve for curve in own if curve.contender.backend == "gpu"]
+    for winner in winners or sorted(own, key=lambda curve: curve.line().cost)[:1]:
+        for other in own:
+            if other.contender.backend == winner.contender.backend:
+                continue
+            if winner.line().wins_from(other.line()) is None:
+                yield f"{_name(winner)} costs more for each photon than {text(other.label)}, so large counts lose."
+                continue
+            measured = max(winner.counts[0], other.counts[0]), min(winner.counts[-1], other.counts[-1])
+            warm = _from_count(winner.line(), other.line(), *measured)
+            cold = _from_count(winner.cold_line(), other.cold_line(), *measured)
+            yield f"{_name(winner)} beats {text(other.label)} {warm}; with set-up, {cold}."
+
+
+def _from_count(winner: Line, other: Line, least: int, greatest: int) -> str:
+    start = winner.wins_from(other) or 0
+    if start <= least:
+        return f"already at {count(least)} photons"
+    return f"from about {count(float(f'{start:.2g}'))} photons{' (extrapolated)' * (start > greatest)}"
+
+
+def _throughputs(sweep: Sweep, by_scene: Sequence[Sequence[Curve]]) -> str:
+    against = list(dict.fromkeys(baseline.label for curves in by_scene for baseline in baselines(curves)))
+    is_checked = sweep.record.get("options", {}).get("check") is not None
+    rows = []
+    for curves in by_scene:
+        held = {baseline.label: baseline for baseline in baselines(curves)}
+        for curve in curves:
+            points = [curve.at(curve.counts[-1], clock) if curve.has(clock) else None for clock in _CLOCKS]
+            rates = [with_error(figure(point.rate), point.error) if point else "-" for point in points]
+            speedups = [_speedup(curve, held.get(label)) for label in against]
+            verdict = [_verdict(sweep, curve)] * is_checked
+            rows.append([text(curve.scene), text(curve.label), count(curve.counts[-1]), *rates, *speedups, *verdict])
+    headings = ["scene", "backend", "photons", "end to end", "kernel", *(f"× {text(label)}" for label in against)]
+    return table([*headings, *["answer"] * is_checked], rows, left=2)
+
+
+def _speedup(curve: Curve, baseline: Curve | None) -> str:
+    if baseline is None or baseline is curve:
+        return "-" if baseline is None else "1"
+    largest = curve.counts[-1]
+    ratios = [curve.speedup(baseline, largest, at) if curve.has(at) and baseline.has(at) else None for at in _CLOCKS]
+    marks = "†" * (largest not in baseline.counts) + "‡" * bool(curve.steps_differ(baseline))
+    return f"{' / '.join(figure(ratio.value) if ratio else '-' for ratio in ratios)} {marks}".rstrip()
+
+
+def _verdict(sweep: Sweep, curve: Curve) -> str:
+    check = sweep.answer_of(curve).get("check")
+    if not check:
+        return "referee" if curve.contender.backend == sweep.record["options"]["check"] and not curve.external else "-"
+    return "PASS" if check["passed"] else "FAIL"
+
+
+def _notes(sweep: Sweep, by_scene: Sequence[Sequence[Curve]]) -> Iterator[str]:
+    pairs = [(curve, baseline) for curves in by_scene for baseline in baselines(curves) for curve in curves]
+    if any(curve.counts[-1] not in baseline.counts for curve, baseline in pairs):
+        yield "† The baseline's time at this count is extrapolated from its fit."
+    for curve, baseline in pairs:
+        if steps := curve.steps_differ(baseline):
+            ours, theirs = (f"{each.value:.5g} ± {each.error:.2g}" for each in steps)
+            yield (
+                f"‡ {_name(curve)} takes {ours} steps a photon, and {text(baseline.label)} takes {theirs}. "
+                "They do not do the same work: run `photonbench validate`."
+            )
+    asked = sweep.record.get("options", {}).get("counts")
+    for curve in (curve for curves in by_scene for curve in curves):
+        if asked and (unreached := sweep.unreached(curve)):
+            yield (
+                f"{_name(curve)} stopped at the budget of {sweep.record['options']['budget']:g} s; it is "
+                f"extrapolated at {', '.join(map(count, unreached))} photons. Raise --budget to measure there."
+            )
+        if (check := sweep.answer_of(curve).get("check")) and not check["passed"]:
+            yield (
+                f"FAIL: for {_name(curve)}, {check['differing']:,} of {check['photons']:,} photons differ from those "
+                f"of {check['against']}. `photonbench validate` shows where."
+            )

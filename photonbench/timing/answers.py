@@ -1,0 +1,61 @@
+"""What a timed backend computed: whether it is right, and whether it has moved since a baseline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from photonbench.backends.base import Settings
+from photonbench.simulation.engine import Engine
+from photonbench.timing.stopwatch import Stopwatch
+from photonbench.validation.aligned import compare_aligned
+from photonbench.validation.statistical import FEWEST_PHOTONS, compare_summaries
+from photonbench.validation.summary import SUMMARY_ARRAYS, Summary, summarize
+
+FALSE_ALARM_RATE = 0.001  # of all histograms in one comparison
+_CHECKED_PHOTONS = 10_000
+_SUMMARIZED_PHOTONS = 1_000_000
+
+Json = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Shift:
+    scene: str
+    backend: str
+    histogram: str  # the one that is least alike
+    p_value: float
+    moved: bool
+
+
+def check_answer(watch: Stopwatch, referee: str | None) -> Json | None:
+    """Photon by photon, as `validate` does. The referee itself has nobody to answer to."""
+    timed = watch.engine
+    if referee is None or referee == timed.backend.name:
+        return None
+    with (
+        Engine(timed.scene, timed.backend.name, replace(timed.settings, aligned=True)) as own,
+        Engine(timed.scene, referee, Settings(device=timed.settings.device)) as other,
+    ):
+        agreement, _ = compare_aligned(own, other, watch.workload.job(_CHECKED_PHOTONS))
+    return {"against": referee, "photons": agreement.photons, "differing": agreement.real, "passed": agreement.passed}
+
+
+def physics_of(watch: Stopwatch, count: int, with_histories: bool) -> Json | None:
+    """Histograms from one more run, which is not timed and so gives the usual warnings.
+
+    Histories cost a GPU a second compile, which a sweep that checks its answers has paid already.
+    """
+    job = watch.workload.job(min(count, _SUMMARIZED_PHOTONS))
+    job = replace(job, keep=SUMMARY_ARRAYS if with_histories else SUMMARY_ARRAYS - {"seq"})
+    summary = summarize(watch.engine.fly(job), job.max_steps)
+    return summary.to_json() if summary.photons >= FEWEST_PHOTONS else None
+
+
+def shifts_of(curves: Sequence[tuple[str, str, Json, Json]]) -> list[Shift]:
+    """From each curve's scene, its label, and its physics before and after."""
+    shifts = []
+    for scene, label, before, after in curves:
+        found = compare_summaries(Summary.from_json(before), Summary.from_json(after), FALSE_ALARM_RATE / len(curves))
+        name, worst = min(found.tests.items(), key=lambda item: item[1].p_value)
+        shifts.append(Shift(scene, label, name, worst.p_value, not found.passed))
+    return shifts

@@ -1,0 +1,126 @@
+"""A sweep against its baseline: the times, and the physics."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from photonbench.errors import InputError, warn
+from photonbench.results.records import read_record, write_record
+from photonbench.timing.answers import Shift, shifts_of
+from photonbench.timing.curves import Curve
+from photonbench.timing.result import Sweep, SweepLike, load_sweep
+from photonbench.timing.slowdowns import Change, changes_of
+
+_OPTIONS_THAT_MATTER = ("deterministic", "max_steps", "batch")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    changes: Sequence[Change]
+    physics: Sequence[Shift]
+    warnings: Sequence[str]
+    machines: Mapping[str, Any]  # "baseline" and "current"
+
+    @property
+    def passed(self) -> bool:
+        """Whether nothing is slower and no histogram moved."""
+        is_slower = any(change.verdict == "slower" for change in self.changes)
+        return not is_slower and not any(shift.moved for shift in self.physics)
+
+    def write(self, folder: Path) -> None:
+        content = asdict(self)
+        for change in content["changes"]:  # JSON has no infinity
+            change["interval"] = [end if math.isfinite(end) else None for end in change["interval"]]
+        write_record(folder, "comparison", {"passed": self.passed, **content})
+
+
+def load_comparison(folder: Path) -> Comparison:
+    record = read_record(folder, "comparison")
+
+    def change(saved: Mapping[str, Any]) -> Change:
+        found, (low, high) = Change(**saved), saved["interval"]
+        return replace(found, interval=(low, math.inf if high is None else high), harmless=tuple(saved["harmless"]))
+
+    shifts = [Shift(**saved) for saved in record["physics"]]
+    return Comparison(list(map(change, record["changes"])), shifts, record["warnings"], record["machines"])
+
+
+def compare(baseline: SweepLike, current: SweepLike, *, tolerance: float | None = None) -> Comparison:
+    """`tolerance` is the slowdown to accept, such as 0.1; by default it suits each backend."""
+    if tolerance is not None and not 0 <= tolerance < math.inf:
+        raise InputError(f"--tolerance is {tolerance!r}. Give the slowdown to accept as a share, such as 0.1.")
+    old, new = load_sweep(baseline), load_sweep(current)
+    pairs = list(_pairs(_own_curves(old), _own_curves(new)))
+    machines = old.record.get("machine", {}), new.record.get("machine", {})
+    changes = changes_of(pairs, tolerance, same_cpu=machines[0].get("cpu") == machines[1].get("cpu"))
+    if not changes:
+        raise InputError(
+            "The two sweeps have no scene, backend, precision and count in common. Run both with the same options."
+        )
+    if all(math.isinf(change.interval[1]) for change in changes):
+        raise InputError("One sample cannot tell a slowdown from noise. Run both sweeps with --repeats 2 or more.")
+    histograms = [
+        (after, old.answer_of(before).get("physics"), new.answer_of(after).get("physics")) for before, after in pairs
+    ]
+    physics = shifts_of([(curve.scene, curve.label, one, other) for curve, one, other in histograms if one and other])
+    warnings = [*_differences(old, new), *_loose_ends(old, new, pairs)]
+    if not physics:
+        warnings.append("The physics was not compared, since not both sweeps have histograms of 100 photons or more.")
+    for message in warnings:
+        warn(message)
+    return Comparison(changes, physics, warnings, dict(zip(("baseline", "current"), machines, strict=True)))
+
+
+def _own_curves(sweep: Sweep) -> list[Curve]:
+    return [curve for scene in sweep.scenes for curve in sweep.curves(scene) if not curve.external]
+
+
+def _pairs(old: Sequence[Curve], new: Sequence[Curve]) -> Iterator[tuple[Curve, Curve]]:
+    """Threads must agree only where a sweep has a choice of them, since "all cores" changes with the machine."""
+
+    def kin(curve: Curve, curves: Sequence[Curve]) -> list[Curve]:
+        key = curve.scene, replace(curve.contender, threads=1)
+        return [other for other in curves if (other.scene, replace(other.contender, threads=1)) == key]
+
+    for after in new:
+        candidates = kin(after, old)
+        is_clear = len(candidates) == len(kin(after, new)) == 1
+        yield from ((before, after) for before in candidates if is_clear or before.contender == after.contender)
+
+
+def _differences(old: Sweep, new: Sweep) -> Iterator[str]:
+    def differing(before: Mapping[str, Any], after: Mapping[str, Any], names: Sequence[str]) -> str:
+        known = (name for name in names if name in before and name in after and before[name] != after[name])
+        return "; ".join(f"{name} was {_words(before[name])} and is {_words(after[name])}" for name in known)
+
+    machines = old.record.get("machine", {}), new.record.get("machine", {})
+    if found := differing(*machines, [name for name in machines[0] if name != "photonbench"]):
+        yield f"The machines differ, so the times may too: {found}."
+    if found := differing(old.record.get("options", {}), new.record.get("options", {}), _OPTIONS_THAT_MATTER):
+        yield f"The options differ: {found}."
+    earlier = {scene["name"]: scene for scene in old.record.get("scenes", ())}
+    for scene in new.record.get("scenes", ()):
+        for key, what in (("digest", "geometry or optics"), ("source", "source")):
+            if earlier.get(scene["name"], scene)[key] != scene[key]:
+                yield f"The {what} of {scene['name']} changed since the baseline."
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, list):  # of GPUs
+        return " and ".join(f"{gpu['name']} ({gpu['memory_gb']} GB)" for gpu in value) or "none"
+    return "none" if value is None else str(value)
+
+
+def _loose_ends(old: Sweep, new: Sweep, pairs: Sequence[tuple[Curve, Curve]]) -> Iterator[str]:
+    paired = {curve for pair in pairs for curve in pair}
+    for name, sweep in (("baseline", old), ("current sweep", new)):
+        if alone := [f"{curve.label} in {curve.scene}" for curve in _own_curves(sweep) if curve not in paired]:
+            yield f"Only the {name} has {'; '.join(alone)}."
+    for before, after in pairs:
+        if before.contender != after.contender:
+            yield f"In {after.scene}, {after.label} is held against {before.label}."
+        if lone := sorted(set(before.counts) ^ set(after.counts)):
+            counts = " and ".join(f"{count:,}" for count in lone)
+            yield f"Only one sweep has {after.label} in {after.scene} at {counts} photons. Set --counts and --budget."

@@ -1,0 +1,116 @@
+"""Samples reduced to one curve for each contender in each scene, and the comparisons between curves."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from photonbench.timing.contenders import Contender
+from photonbench.timing.samples import SERIES
+from photonbench.timing.statistics import Estimate, Line, fit_line, log_time, mean
+
+Clock = Literal["wall_s", "propagate_s"]
+_STEPS_CONFIDENCE = 0.999
+
+
+@dataclass(frozen=True)
+class Point:
+    photons: int
+    seconds: float
+    error: float  # relative; NaN for a single sample
+    extrapolated: bool = False
+
+    @property
+    def rate(self) -> float:
+        return self.photons / self.seconds
+
+
+@dataclass(frozen=True)
+class Ratio:
+    value: float
+    error: float  # relative
+    extrapolated: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    scene: str
+    contender: Contender
+    samples: pd.DataFrame  # with warm-ups
+    external: bool = False  # measured by another program, perhaps on another machine
+
+    @property
+    def label(self) -> str:
+        return f"{self.contender.backend} (measured elsewhere)" if self.external else self.contender.label
+
+    @cached_property
+    def timed(self) -> pd.DataFrame:
+        return self.samples[self.samples["warmup"] == 0]
+
+    @cached_property
+    def counts(self) -> list[int]:
+        return sorted(int(count) for count in self.timed["photons"].unique())
+
+    def has(self, clock: Clock) -> bool:
+        return bool((self.timed[clock] > 0).all())
+
+    def measured(self, clock: Clock) -> list[Point]:
+        return [self.at(count, clock) for count in self.counts]
+
+    def line(self, clock: Clock = "wall_s") -> Line:
+        return fit_line(self.counts, [point.seconds for point in self.measured(clock)])
+
+    def at(self, count: int, clock: Clock) -> Point:
+        """Measured if it was, and else from the fitted line, with the error of the largest count."""
+        if count not in self.counts:
+            return Point(count, float(self.line(clock).seconds(count)), self.at(self.counts[-1], clock).error, True)
+        logarithm = log_time(self.timed[clock][self.timed["photons"] == count])
+        return Point(count, math.exp(logarithm.value), logarithm.error)
+
+    def speedup(self, other: "Curve", count: int, clock: Clock) -> Ratio:
+        ours, theirs = self.at(count, clock), other.at(count, clock)
+        error = math.hypot(ours.error, theirs.error)
+        return Ratio(theirs.seconds / ours.seconds, error, ours.extrapolated or theirs.extrapolated)
+
+    def cold_line(self) -> Line:
+        """With the set-up that a new process pays. Compilation is left out, since its result is cached."""
+        line = self.line()
+        return Line(line.overhead + float(np.nan_to_num(self.samples["setup_s"].min())), line.cost)
+
+    def steps(self, count: int) -> Estimate:
+        """For one photon. Each sample has a seed of its own, so their spread gives the error."""
+        return mean(self.samples["steps"][self.samples["photons"] == count] / count)
+
+    def steps_differ(self, other: "Curve") -> tuple[Estimate, Estimate] | None:
+        """Both mean numbers of steps at the largest count that both flew, if they differ beyond their errors."""
+        shared = set(self.counts) & set(other.counts)
+        if not shared:
+            return None
+        ours, theirs = self.steps(max(shared)), other.steps(max(shared))
+        difference = ours.minus(theirs)
+        # Steps are whole, so samples that happen to agree do not show that the error is below one step in all.
+        floored = Estimate(difference.value, float(np.maximum(difference.error, 1 / max(shared))), difference.freedom)
+        low, high = floored.interval(_STEPS_CONFIDENCE)
+        return (ours, theirs) if low > 0 or high < 0 else None
+
+
+def curves_of(samples: pd.DataFrame, *, external: bool = False) -> list[Curve]:
+    """In the order in which they were measured. Counts that have only warm-ups are left out."""
+    curves = []
+    for _, rows in samples.groupby(SERIES, sort=False):
+        scene, backend, precision, threads, ranks = rows[SERIES].iloc[0]
+        curves.append(Curve(scene, Contender(backend, precision, int(threads), int(ranks)), rows, external))
+    return [curve for curve in curves if curve.counts]
+
+
+def baselines(curves: Sequence[Curve]) -> list[Curve]:
+    """What the curves of one scene are held against: Geant4, fewest threads first; without it, the slowest."""
+    own = [curve for curve in curves if not curve.external and curve.contender.ranks == 1]
+    geant4 = [curve for curve in own if curve.contender.backend == "geant4"]
+    if len(curves) < 2 or not own:
+        return []
+    return sorted(geant4, key=lambda curve: curve.contender.threads) or [max(own, key=lambda curve: curve.line().cost)]

@@ -1,0 +1,52 @@
+"""Timings that another program gave, such as Opticks, from a CSV file."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from photonbench.errors import InputError, suggestion, warn
+from photonbench.sources.columns import columns_of
+from photonbench.timing.suite import cell_text
+
+EXTERNAL = "external.csv"
+_NEEDED, _OPTIONAL = ("backend", "photons", "wall_s"), ("scene", "propagate_s", "warmup")
+_BY_LETTERS = {column.replace("_", ""): column for column in (*_NEEDED, *_OPTIONAL)}
+
+
+def read_external(file: Path, scenes: Collection[str]) -> pd.DataFrame:
+    """As a table of samples. Rows with the same count are repeats."""
+    if not file.is_file():
+        raise InputError(f"There is no file {file}. Give --external a CSV file with the columns {', '.join(_NEEDED)}.")
+    table = columns_of(file, ",".join(_NEEDED), _parse_heading)
+    table.expect((*_NEEDED, *["scene"] * (len(scenes) > 1)), _OPTIONAL)
+    rows = pd.DataFrame(
+        {
+            "scene": [cell_text(name) for name in table.texts("scene", next(iter(scenes)))],
+            "backend": [cell_text(name) for name in table.texts("backend", "")],
+            "photons": table.whole_numbers("photons", 0),
+            "wall_s": table.numbers("wall_s"),
+            "propagate_s": table.numbers("propagate_s", may_be_empty=True),
+            "warmup": table.whole_numbers("warmup", 0),
+        }
+    )
+    table.refuse((rows["backend"] == "").to_numpy(), "the backend has no name")
+    table.refuse((rows[["photons", "wall_s", "propagate_s"]] <= 0).any(axis=1).to_numpy(), "a number is not above zero")
+    if strangers := sorted(set(rows["scene"]).difference(scenes)):
+        warn(f"{file}: the rows of {', '.join(strangers)} are left out, since no scene of this sweep has that name.")
+    rows = rows[rows["scene"].isin(scenes) & (rows["warmup"] == 0)]
+    if rows.empty:
+        hint = suggestion(strangers[0], scenes) if strangers else ""
+        raise InputError(f"{file} has no timing of {' or '.join(scenes)}.{hint}")
+    return rows.assign(precision="", threads=1, ranks=1, steps=np.nan)
+
+
+def write_external(file: Path, rows: pd.DataFrame) -> None:
+    rows[["scene", *_NEEDED, "propagate_s"]].to_csv(file, index=False)
+
+
+def _parse_heading(heading: str) -> tuple[str | None, str]:
+    """`wall_s` may be typed as `Wall (s)`."""
+    return _BY_LETTERS.get(re.sub(r"[\W_]", "", heading.casefold())), ""

@@ -1,0 +1,60 @@
+"""Nsight Compute's figures for the kernel that flies photons."""
+
+import csv
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from photonbench.errors import warn
+
+KERNEL = "fly_photons"
+_DURATION = "gpu__time_duration.sum"
+METRICS = {
+    _DURATION: "duration (ns)",
+    "launch__registers_per_thread": "registers a thread",
+    "sm__maximum_warps_per_active_cycle_pct": "theoretical occupancy (%)",
+    "sm__warps_active.avg.pct_of_peak_sustained_active": "achieved occupancy (%)",
+    "smsp__thread_inst_executed_per_inst_executed.ratio": "busy lanes of 32",
+    "sm__throughput.avg.pct_of_peak_sustained_elapsed": "compute throughput (% of peak)",
+    "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed": "memory throughput (% of peak)",
+}
+_LAUNCHES = 4  # each is replayed several times, so a long run is not measured whole
+
+
+def kernel_figures(run_arguments: Sequence[str]) -> dict[str, float]:
+    """Of the longest among the first launches of `photonbench run`. Where `ncu` gives none, it warns."""
+    if (ncu := shutil.which("ncu")) is None:
+        warn("Occupancy, registers and throughput need Nsight Compute. Put its `ncu` on the PATH.")
+        return {}
+    with tempfile.TemporaryDirectory(prefix="photonbench-") as folder:
+        command = [ncu, "--csv", "--print-units", "base", "--metrics", ",".join(METRICS)]
+        command += ["--kernel-name", KERNEL, "--launch-count", str(_LAUNCHES)]
+        command += [sys.executable, "-m", "photonbench", "run", "--out", str(Path(folder, "run")), *run_arguments]
+        in_english = {**os.environ, "LC_ALL": "C.UTF-8"}  # ncu writes numbers as the locale does
+        done = subprocess.run(command, capture_output=True, errors="replace", env=in_english)
+    if figures := _longest_launch(done.stdout):
+        return figures
+    said = done.stdout + done.stderr
+    if "ERR_NVGPUCTRPERM" in said:
+        warn(
+            "Nsight Compute may not read the GPU's counters. Run as root, or set NVreg_RestrictProfilingToAdminUsers=0."
+        )
+    else:
+        complaints = [line for line in said.splitlines() if line.startswith(("==ERROR==", "==WARNING==", "Error"))]
+        warn(f"Nsight Compute gave no figures: {' '.join(complaints[:3]) or f'exit status {done.returncode}'}")
+    return {}
+
+
+def _longest_launch(output: str) -> dict[str, float]:
+    """Its table is the quoted lines, among those of ncu itself and of the program."""
+    launches: dict[str, dict[str, float]] = defaultdict(dict)
+    for row in csv.DictReader(line for line in output.splitlines() if line.startswith('"')):
+        if row.get("Metric Name") in METRICS and row["Metric Value"][:1].isdigit():  # or "n/a"
+            launches[row["ID"]][METRICS[row["Metric Name"]]] = float(row["Metric Value"].replace(",", ""))
+    longest = max(launches.values(), key=lambda figures: figures.get(METRICS[_DURATION], 0), default={})
+    return {name: longest[name] for name in METRICS.values() if name in longest}

@@ -1,0 +1,114 @@
+"""Where one backend spends its time, and where the photons spend their steps."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from photonbench.geometry.layout import layout_of
+from photonbench.photons.trace import Process
+from photonbench.results.batch import PHASES
+from photonbench.results.totals import Totals
+from photonbench.scene.scene import Scene
+from photonbench.scene.structure import plain_name
+from photonbench.simulation.engine import Engine
+from photonbench.simulation.ranks import Ranks
+from photonbench.timing.plan import Plan
+from photonbench.timing.schedule import first_round
+from photonbench.timing.stopwatch import Stopwatch
+from photonbench.timing.workload import Workload
+
+_TRACED_PHOTONS = 5000
+_TRACED_STEPS = 1000  # of each photon
+_TRACE_BATCH = 2500  # photons: 50 MB
+_PROCESSES = {
+    Process.ABSORPTION: "absorption",
+    Process.RAYLEIGH: "Rayleigh scattering",
+    Process.MIE: "Mie scattering",
+    Process.WLS: "WLS",
+    Process.WLS2: "WLS2",
+    Process.BOUNDARY: "bare boundary",
+}
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str
+    calls: int
+    total_s: float
+    least_s: float
+    greatest_s: float
+
+
+@dataclass(frozen=True)
+class Steps:
+    photons: int
+    total: int  # more than those traced where photons branch or go on very long
+    by_volume: Mapping[str, int]  # most first
+    by_process: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Profile:
+    scene: str
+    backend: str
+    photons: int  # of one run
+    runs: int
+    wall_s: float  # of all runs
+    setup_s: float
+    compile_s: float
+    phases: Sequence[Phase]
+    steps: Steps
+    kernel: Mapping[str, float] = field(default_factory=dict)  # from Nsight Compute
+
+
+def profile_plan(plan: Plan) -> Profile:
+    """Of the plan's one scene and one contender; without a count, at the largest that fits the budget."""
+    (case,), (contender,) = plan.cases, plan.contenders
+    workload = Workload(case, plan)
+    with Stopwatch(workload, contender, plan, Ranks()) as watch:
+
+        def wall(count: int) -> float:
+            return watch.fly(count).wall
+
+        count = (plan.counts or first_round(workload.counts, plan.budget, plan.repeats, wall, wall))[-1]
+        wall(count)
+        flights = [watch.fly(count, variation=repeat) for repeat in range(plan.repeats)]
+        watch.engine.review(flights[0].totals, plan.max_steps)
+    batches = [seconds for flight in flights for seconds in flight.batches]
+    by_phase = {name: [seconds[name] for seconds in batches if seconds.get(name)] for name in PHASES}
+    with Engine(case.scene, contender.backend, replace(watch.engine.settings, aligned=True)) as engine:
+        steps = _trace(engine, workload, min(count, _TRACED_PHOTONS))
+    return Profile(
+        scene=case.name,
+        backend=contender.label,
+        photons=count,
+        runs=plan.repeats,
+        wall_s=sum(flight.wall for flight in flights),
+        setup_s=watch.setup_s,
+        compile_s=watch.compile_s,
+        phases=[Phase(name, len(each), sum(each), min(each), max(each)) for name, each in by_phase.items() if each],
+        steps=steps,
+    )
+
+
+def _trace(engine: Engine, workload: Workload, count: int) -> Steps:
+    job = workload.job(count)
+    points = min(job.max_steps, _TRACED_STEPS) + 1
+    job = replace(job, keep=frozenset({"trace"}), record_points=points, batch=_TRACE_BATCH)
+    totals, volumes = Totals(), layout_of(engine.scene.world).volumes
+    by_volume, by_process = Counter[str](), Counter[str]()
+    for batch in engine.fly(job, totals):
+        steps = batch.arrays["trace"][batch.arrays["trace"]["process"] != Process.NONE]
+        kinds, numbers = np.unique(steps[["volume", "process", "surface"]], return_counts=True)
+        for (volume, process, surface), number in zip(kinds.tolist(), numbers.tolist(), strict=True):
+            by_volume[plain_name(volumes[volume].name) if volume >= 0 else "(outside the world)"] += number
+            by_process[_process_name(engine.scene, Process(process), surface)] += number
+    return Steps(count, totals.steps, dict(by_volume.most_common()), dict(by_process.most_common()))
+
+
+def _process_name(scene: Scene, process: Process, surface: int) -> str:
+    if process == Process.BOUNDARY and surface >= 0:
+        return f"surface {plain_name(list(scene.surfaces)[surface])}"
+    return _PROCESSES[process]
