@@ -12,26 +12,32 @@ BRANCH_BLOCK = 0x80000000  # plus k: the key of further photon k of a WLS emissi
 
 _LOW = np.uint64(0xFFFFFFFF)
 _WORD_BITS = np.uint64(32)
-_MULTIPLIERS = np.uint64(0xD2511F53), np.uint64(0xCD9E8D57)
-_KEY_STEPS = np.uint64(0x9E3779B9), np.uint64(0xBB67AE85)
+_MULTIPLIERS = np.array([0xCD9E8D57, 0xD2511F53], np.uint64)  # of words 2 and 0
+_KEY_STEPS = np.array([0x9E3779B9, 0xBB67AE85], np.uint64)
 _ROUNDS = 10
 
 
 def philox(key: ArrayLike, photon: ArrayLike, step: ArrayLike, block: ArrayLike) -> NDArray[np.uint32]:
     """The four words of Philox4x32-10 (Salmon et al., SC11), along a new first axis. The arguments broadcast."""
     keys, ids = np.asarray(key, np.uint64), np.asarray(photon, np.uint64)
-    key_low, key_high = keys & _LOW, keys >> _WORD_BITS
-    a, b, c, d = ids & _LOW, ids >> _WORD_BITS, np.asarray(step, np.uint64), np.asarray(block, np.uint64)
+    shape = np.broadcast_shapes(keys.shape, ids.shape, np.shape(step), np.shape(block))
+    column = (2,) + (1,) * len(shape)
+    # Words 0 and 2, and words 1 and 3. Only the low half of each counts, and the high is cleared where it would harm.
+    even, odd, product = np.empty((3, 2, *shape), np.uint64)
+    even[0], odd[0], even[1], odd[1] = ids & _LOW, ids >> _WORD_BITS, step, block
+    round_key = np.array([keys, keys >> _WORD_BITS]).reshape(column[: len(column) - keys.ndim] + keys.shape)
+    multipliers, key_steps = _MULTIPLIERS.reshape(column), _KEY_STEPS.reshape(column)
     for _ in range(_ROUNDS):
-        first, second = a * _MULTIPLIERS[0], c * _MULTIPLIERS[1]
-        a, b, c, d = (
-            (second >> _WORD_BITS) ^ b ^ key_low,
-            second & _LOW,
-            (first >> _WORD_BITS) ^ d ^ key_high,
-            first & _LOW,
-        )
-        key_low, key_high = (key_low + _KEY_STEPS[0]) & _LOW, (key_high + _KEY_STEPS[1]) & _LOW
-    return np.array([a, b, c, d], np.uint32)
+        np.multiply(even[::-1], multipliers, out=product)
+        np.right_shift(product, _WORD_BITS, out=even)
+        even ^= odd
+        even ^= round_key
+        even &= _LOW
+        odd, product = product, odd
+        round_key += key_steps
+    words = np.empty((4, *shape), np.uint32)
+    words[::2], words[1::2] = even, odd
+    return words
 
 
 def uniform(words: NDArray[np.uint32]) -> Floats:

@@ -50,6 +50,12 @@ class Navigator:
         self._probes: dict[int, Probe] = {}
         self._daughter_counts = np.diff(layout.first_daughter)
 
+    def prepare(self) -> None:
+        """Build now the trees and tables that are otherwise built when a ray first needs them."""
+        for shape in range(len(self._shapes)):
+            self._probe(shape)
+        _ = self._trees
+
     def locate(self, points: Floats, directions: Floats | None = None) -> Ints:
         """The paths of points (N, 3) in the world. One on a boundary is in the volume that it heads into."""
         paths = np.full((self.depth, len(points)), NOWHERE, np.int32)
@@ -68,7 +74,7 @@ class Navigator:
         return inside
 
     def daughters_holding(self, volume: int, points: Floats) -> tuple[Ints, Ints]:
-        """Every pair of a point (N, 3) in a volume's frame and a daughter whose solid holds it: rows, and placements."""
+        """All pairs of a point (N, 3) in a volume's frame and a daughter whose solid holds it: rows and placements."""
         pairs = [np.empty((2, 0), np.intp)]
         for chunk in _chunks(len(points)):
             rays = point_rays(points[chunk], None, self.tolerance)
@@ -85,7 +91,7 @@ class Navigator:
     def next_boundaries(self, paths: Ints, points: Floats, directions: Floats, reach: ArrayLike = np.inf) -> Boundaries:
         """Where rays (N, 3) with unit directions leave the volumes that they are in, which are not outside the world.
 
-        To go on, move a point by its distance and take the path beyond, or keep the old one after a reflection.
+        To go on, move a point by its distance and take the path beyond, or `turned_back` after a reflection.
         """
         reaches = np.broadcast_to(np.asarray(reach, float), len(points))
         found = []
@@ -95,6 +101,28 @@ class Navigator:
             found.append((which + chunk.start, *rest))
         which, distances, normals, beyond = (np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))
         return Boundaries(which, distances, normals.T, beyond.T)
+
+    def turned_back(self, paths: Ints, beyond: Ints, points: Floats, directions: Floats) -> Ints:
+        """The paths of rays that were reflected at a boundary: their old ones, unless volumes overlap there.
+
+        Geant4 always crosses, and comes back through the same face. Beyond an overlap, that face may not be there.
+        """
+        mother_of, volume_of = self.layout.mother_of, self.layout.volume_of
+        near, far = last_placements(paths), last_placements(beyond)
+        doubtful = np.flatnonzero((mother_of[far] != volume_of[near]) & (mother_of[near] != volume_of[far]))
+        if not len(doubtful):
+            return paths
+        points, directions, found = points[doubtful], directions[doubtful], beyond[doubtful]
+        back = self.next_boundaries(found, points, directions, self.tolerance)
+        found[back.rays] = back.beyond
+        moved = np.flatnonzero((found != paths[doubtful]).any(axis=1) & (found[:, 0] != NOWHERE))
+        if not len(moved):
+            return paths
+        cornered = self.next_boundaries(paths[doubtful[moved]], points[moved], directions[moved], self.tolerance)
+        moved = np.delete(moved, cornered.rays)  # These meet the corner's other face next.
+        paths = paths.copy()
+        paths[doubtful[moved]] = found[moved]
+        return paths
 
     def _next_boundaries(self, paths: Ints, rays: Rays) -> tuple[Ints, Floats, Floats, Ints]:
         here = paths.max(axis=0).astype(np.intp)

@@ -1,0 +1,133 @@
+"""The `reference` backend: the physics in NumPy and float64, independent of the kernel.
+
+To read it, start with `transport.py`, which takes one step; `media.py` and `surfaces/models.py` lead to the models.
+This file keeps a few thousand photons in flight, and replaces those that end.
+"""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from photonbench.arrays import Rows
+from photonbench.backends.base import Backend, Job, Settings
+from photonbench.backends.reference.ledger import Ledger
+from photonbench.backends.reference.photons import FLAG_OF_OUTCOME, Outcome, Photons
+from photonbench.backends.reference.transport import Transport
+from photonbench.geometry.layout import layout_of
+from photonbench.geometry.navigation import Navigator, last_placements
+from photonbench.geometry.navigation.vectors import columns, unit
+from photonbench.photons.flags import FATE_OF_FLAG, Flag
+from photonbench.photons.rows import HC, directions, last_flags, polarizations, positions, times, wavelengths
+from photonbench.photons.trace import Process
+from photonbench.results.batch import Batch
+from photonbench.scene.scene import Scene
+
+_BATCH = 1 << 18
+_BATCH_WITH_RECORDS = 1 << 15
+_IN_FLIGHT = 1 << 15  # enough to hide Python's overhead, and few enough for the processor's cache
+_BORN_AT_ONCE = 1 << 13
+_IS_FINAL = np.isin(FLAG_OF_OUTCOME, list(FATE_OF_FLAG)) | (np.arange(len(Outcome)) == Outcome.CASCADE_CUT)
+
+
+class ReferenceBackend(Backend):
+    name = "reference"
+
+    def __init__(self, scene: Scene, settings: Settings) -> None:
+        super().__init__(scene, settings)
+        start = time.perf_counter()
+        self._navigator = Navigator(layout_of(scene.world))
+        self._navigator.prepare()
+        self.seconds["setup"] += time.perf_counter() - start
+        self.update(scene)
+
+    @staticmethod
+    def missing() -> str | None:
+        return None
+
+    def update(self, scene: Scene) -> None:
+        start = time.perf_counter()
+        self.scene, self._transport = scene, Transport(scene, self._navigator)
+        self.seconds["setup"] += time.perf_counter() - start
+
+    def fly(self, job: Job) -> Iterator[Batch]:
+        for rows in job.batches(_BATCH_WITH_RECORDS if job.keep & {"record", "trace"} else _BATCH):
+            start = time.perf_counter()
+            given = job.light.rows(rows.start, rows.stop)
+            given = given if isinstance(given, np.ndarray) else given.get()
+            generated = time.perf_counter()
+            ledger = Ledger(job, len(rows), self._navigator.layout)
+            self._fly_all(self._births(job, given, rows.start, ledger), job, ledger)
+            hits = ledger.hits()
+            born = wavelengths(given)
+            yield Batch(
+                start=rows.start,
+                stop=rows.stop,
+                arrays=ledger.arrays | ({"hit": hits} if "hit" in job.keep else {}),
+                fates=ledger.fates,
+                steps=ledger.steps,
+                branches=ledger.branches,
+                tally=job.tally(np, hits) if job.tally else None,
+                seconds={"generate": generated - start, "propagate": time.perf_counter() - generated},
+                born_outside=ledger.born_outside,
+                cascades_cut=ledger.cascades_cut,
+                wavelengths=(float(born.min()), float(born.max())),
+            )
+
+    def _fly_all(self, births: Iterator[Photons], job: Job, ledger: Ledger) -> None:
+        waiting = [births]  # The latest branches fly first, so that a cascade never piles up.
+        flying: list[Photons] = []
+        while flying or waiting:
+            if waiting and sum(map(len, flying)) < _IN_FLIGHT:
+                if (newcomers := next(waiting[-1], None)) is None:
+                    waiting.pop()
+                elif newcomers:
+                    self._transport.launch(newcomers)
+                    flying.append(newcomers)
+                continue
+            photons = Photons.joined(flying)
+            waiting += [_counted(branches, job, ledger) for branches in self._transport.step(photons)]
+            photons.flag = FLAG_OF_OUTCOME[photons.outcome]
+            ledger.steps += len(photons)
+            ledger.note(photons, photons.dice.drawn)
+            ended = _IS_FINAL[photons.outcome] | (photons.steps >= job.max_steps)
+            ledger.close(photons.where(ended))
+            flying = [] if ended.all() else [photons.copies(np.flatnonzero(~ended))]
+
+    def _births(self, job: Job, given: Rows, first_row: int, ledger: Ledger) -> Iterator[Photons]:
+        for start in range(0, len(given), _BORN_AT_ONCE):
+            photons = _photons_of(given[start : start + _BORN_AT_ONCE], job)
+            photons.row = start + np.arange(len(photons))
+            photons.id = photons.row.astype(np.uint64) + np.uint64((job.first_id + first_row) % 2**64)
+            self._transport.locate(photons)
+            photons.placement = last_placements(photons.path.T)
+            ledger.note(photons, np.zeros(len(photons), np.intp))
+
+            outside = photons.where(photons.placement < 0)
+            outside.flag, outside.steps, outside.process = Flag.MI, 1, Process.BOUNDARY
+            ledger.note(outside, np.zeros(len(outside), np.intp))
+            ledger.close(outside)
+            ledger.born_outside += len(outside)
+            ledger.steps += len(outside)
+            yield photons.copies(np.flatnonzero(photons.placement >= 0))
+
+
+def _photons_of(rows: Rows, job: Job) -> Photons:
+    photons = Photons(len(rows))
+    photons.position = columns(positions(rows))
+    photons.direction = unit(columns(directions(rows)))
+    photons.polarization = unit(columns(polarizations(rows)))
+    photons.time = times(rows)
+    photons.energy = HC / wavelengths(rows).astype(float)
+    photons.flag = last_flags(rows) if job.light.has_birth_flags else Flag.TO
+    photons.key, photons.steps, photons.cascade = job.seed, 0, 1
+    return photons
+
+
+def _counted(branches: Iterator[Photons], job: Job, ledger: Ledger) -> Iterator[Photons]:
+    """Those emitted in the last step that is allowed are cut at once."""
+    for photons in branches:
+        flies = photons.steps < job.max_steps
+        ledger.branches += len(photons)
+        ledger.fates["cut"] += int(np.count_nonzero(~flies))
+        yield photons.copies(np.flatnonzero(flies))

@@ -1,0 +1,183 @@
+"""Photons in flight, and selections of them that read and write like a single one.
+
+`some = photons.where(mask)` copies nothing. `some.direction` gathers their directions, and `some.direction = new`
+puts them back. Vectors are columns, (3, N).
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from enum import IntEnum
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from photonbench.arrays import Array, Bools, Floats, Ints
+from photonbench.backends.reference.dice import Dice
+from photonbench.geometry.navigation.vectors import groups, put_columns
+from photonbench.photons.flags import Flag
+
+MAX_ATTEMPTS = 10_000  # of a rejection loop; a photon that needs more is counted as lost
+
+
+class Outcome(IntEnum):
+    """How a step ended, in more detail than its flag. Those after ABSORBED_AT_SURFACE leave a boundary alive."""
+
+    LOST = 0
+    ESCAPED = 1
+    ABSORBED_IN_BULK = 2
+    SCATTERED = 3
+    SHIFTED = 4
+    CASCADE_CUT = 5
+    DETECTED = 6
+    ABSORBED_AT_SURFACE = 7
+    FRESNEL_REFLECTION = 8
+    SPIKE = 9
+    LOBE = 10
+    BACKWARD = 11
+    LAMBERTIAN = 12
+    REFRACTED = 13
+    TRANSMITTED = 14
+    PASSED = 15  # through the boundary, like the last two, but Geant4 leaves it the old medium's speed for a step
+
+
+_OUTCOMES_OF_FLAG = {
+    Flag.NA: [Outcome.LOST],
+    Flag.MI: [Outcome.ESCAPED],
+    Flag.AB: [Outcome.ABSORBED_IN_BULK],
+    Flag.SC: [Outcome.SCATTERED],
+    Flag.RE: [Outcome.SHIFTED, Outcome.CASCADE_CUT],
+    Flag.SD: [Outcome.DETECTED],
+    Flag.SA: [Outcome.ABSORBED_AT_SURFACE],
+    Flag.BR: [Outcome.FRESNEL_REFLECTION],
+    Flag.SR: [Outcome.SPIKE],
+    Flag.DR: [Outcome.LOBE, Outcome.BACKWARD, Outcome.LAMBERTIAN],
+    Flag.BT: [Outcome.REFRACTED, Outcome.TRANSMITTED, Outcome.PASSED],
+}
+FLAG_OF_OUTCOME = np.zeros(len(Outcome), np.uint16)
+for _flag, _outcomes in _OUTCOMES_OF_FLAG.items():
+    FLAG_OF_OUTCOME[_outcomes] = _flag
+
+T = TypeVar("T")
+
+
+class Quantity(Generic[T]):
+    """Something that every photon has. It is `initial` until set; what is set first may decide its components."""
+
+    def __init__(self, dtype: DTypeLike = float, initial: float = 0, *, components: int = 0) -> None:
+        self._dtype, self._initial, self._shape = dtype, initial, (components,) if components else ()
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, photons: "Photons", owner: type) -> T:
+        values: Any = self._storage(photons, self._shape)
+        return values.copy() if photons.is_whole else values.take(photons.chosen, axis=-1)
+
+    def __set__(self, photons: "Photons", new: ArrayLike) -> None:
+        shape = np.shape(new)[:-1]
+        values = self._storage(photons, shape)
+        if photons.is_whole:
+            values[...] = new
+        elif shape:
+            put_columns(values, photons.chosen, np.asarray(new))
+        else:
+            values[photons.chosen] = new
+
+    def _storage(self, photons: "Photons", shape: tuple[int, ...]) -> Array:
+        if self._name not in photons.arrays:
+            photons.arrays[self._name] = np.full((*shape, photons.total), self._initial, self._dtype)
+        return photons.arrays[self._name]
+
+
+class Photons:
+    position = Quantity[Floats](components=3)  # mm, in the world
+    direction = Quantity[Floats](components=3)
+    polarization = Quantity[Floats](components=3)
+    time = Quantity[Floats]()  # ns
+    energy = Quantity[Floats]()  # eV
+    speed = Quantity[Floats]()  # mm/ns, for the next step
+    depths = Quantity[Floats]()  # optical depth left, for each bulk process of the scene
+    path = Quantity[Ints](np.int32)  # placements from the world down
+    id = Quantity[Array](np.uint64)
+    key = Quantity[Array](np.uint64)  # of its random stream
+    steps = Quantity[Array](np.uint32)  # finished so far
+    flags_met = Quantity[Array](np.uint16)
+    cascade = Quantity[Ints](np.int32, 1)  # the product of the numbers that WLS emitted along its ancestry
+    row = Quantity[Ints](np.intp)  # in the batch's arrays; -1 for a branch, which has none
+    LASTING = tuple(name for name, value in vars().items() if isinstance(value, Quantity))
+
+    # These describe the present step.
+    outcome = Quantity[Ints](np.int8, Outcome.LOST)
+    flag = Quantity[Array](np.uint16)
+    is_stuck = Quantity[Bools](bool)  # in a rejection loop, which overrules the outcome
+    process = Quantity[Ints](np.int8)
+    placement = Quantity[Ints](np.intp)  # in which it is flown
+    material = Quantity[Ints](np.intp)
+    beyond = Quantity[Ints](np.intp, -1)  # the placement behind the boundary
+    surface = Quantity[Ints](np.int32, -1)
+    sensor = Quantity[Ints](np.int32, -1)
+    sample = Quantity[Floats](components=3)  # the vector that a rejection loop is looking for
+
+    def __init__(self, total: int, arrays: dict[str, Array] | None = None) -> None:
+        self.total, self.arrays, self.chosen = total, arrays or {}, np.arange(total)
+        self.dice: Dice
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.chosen) == self.total
+
+    def at(self, places: Ints) -> Self:
+        """`places` ascends, and names no photon twice."""
+        selection = self.viewed_as(type(self))
+        selection.chosen = self.chosen[places]
+        return selection
+
+    def where(self, mask: Bools) -> Self:
+        return self.at(np.flatnonzero(mask))
+
+    def split(self, mask: Bools) -> tuple[Self, Self]:
+        return self.where(mask), self.where(~mask)
+
+    def by(self, labels: Ints) -> Iterator[tuple[int, Self]]:
+        return ((label, self.at(places)) for label, places in groups(labels))
+
+    def viewed_as(self, kind: type["P"]) -> "P":
+        selection = object.__new__(kind)
+        vars(selection).update(vars(self))
+        return selection
+
+    def copies(self, places: Ints) -> "Photons":
+        """New photons with what lasts of these."""
+        chosen = self.chosen[places]
+        lasting = self.arrays.keys() & self.LASTING
+        return Photons(len(chosen), {name: self.arrays[name].take(chosen, axis=-1) for name in lasting})
+
+    @classmethod
+    def joined(cls, parts: Sequence["Photons"]) -> "Photons":
+        """Of whole sets."""
+        if len(parts) == 1:
+            return parts[0]
+        arrays = {name: np.concatenate([part.arrays[name] for part in parts], axis=-1) for name in cls.LASTING}
+        return cls(sum(map(len, parts)), arrays)
+
+    def draw(self) -> Floats:
+        """Each photon's next random number."""
+        return self.dice.draw(self.chosen, 1)[0]
+
+    def draws(self, count: int) -> Floats:
+        return self.dice.draw(self.chosen, count)
+
+    def repeat(self, attempt: Callable[[Self], Bools]) -> None:
+        """Call `attempt` with all, and then with those for which it last returned True, until none is left."""
+        photons = self
+        for _ in range(MAX_ATTEMPTS):
+            if not photons:
+                return
+            photons = photons.where(attempt(photons) & ~photons.is_stuck)
+        photons.is_stuck = True
+
+
+P = TypeVar("P", bound=Photons)

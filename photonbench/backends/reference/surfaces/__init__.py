@@ -1,0 +1,1 @@
+"""What happens to a photon at a boundary."""

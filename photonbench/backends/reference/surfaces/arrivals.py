@@ -1,0 +1,93 @@
+"""Photons at a boundary, and the simple things that can happen to them there."""
+
+import numpy as np
+
+from photonbench.arrays import Bools, Floats, Ints
+from photonbench.backends.reference.photons import Outcome, Photons, Quantity
+from photonbench.geometry.navigation.vectors import cross, dot, length, unit
+from photonbench.scene.optics import Surface
+
+ANGULAR_TOLERANCE = 1e-9  # of a cosine: this near 1 is head on, and this near 0 lies in the surface
+
+
+class Arrivals(Photons):
+    """Within a rough surface a photon may change sides several times. `normal` and the indices follow it."""
+
+    path_beyond = Quantity[Ints](np.int32)
+    towards_near_side = Quantity[Floats](components=3)  # the normal with which it arrived
+    normal = Quantity[Floats](components=3)  # of the mean surface, pointing to the side where the photon is
+    facet = Quantity[Floats](components=3)  # the normal of the microfacet that it meets
+    tilt = Quantity[Floats]()  # of that facet, in rad
+    index_here = Quantity[Floats]()
+    index_there = Quantity[Floats]()
+    material_there = Quantity[Ints](np.intp)
+    reflectivity = Quantity[Floats]()
+
+    # For a complex index.
+    complex_index_here = Quantity[Floats](components=2)  # the real and the imaginary part
+    reflected_power = Quantity[Floats](components=2)  # as s and as p
+    has_facet = Quantity[Bools](bool)
+    reflects_s = Quantity[Bools](bool, True)
+    reflects_p = Quantity[Bools](bool, True)
+
+    # For a dielectric.
+    is_scattered_by_roughness = Quantity[Bools](bool)
+    has_crossed = Quantity[Bools](bool)  # an odd number of times
+    skips_paint = Quantity[Bools](bool)
+
+    # For a table.
+    lut_bins = Quantity[Ints](np.intp, components=2)  # theta and phi
+    davis_angles = Quantity[Floats](components=2)  # azimuth and elevation
+
+    def value_of(self, surface: Surface, name: str, absent: float = 0) -> Floats:
+        table = surface.properties.tables.get(name)
+        return table.at(self.energy) if table else np.full(len(self), float(absent))
+
+    def incidence(self) -> Floats:
+        """The angle to the mean surface's normal, in rad."""
+        return np.arccos(np.clip(-dot(self.direction, self.normal), -1, 1))
+
+    def turn_over(self) -> None:
+        """They are now on the other side."""
+        self.normal = -self.normal
+        self.index_here, self.index_there = self.index_there, self.index_here
+
+
+def absorb(light: Arrivals, surface: Surface) -> None:
+    """The surface detects a share of what it absorbs."""
+    detected = light.draw() < light.value_of(surface, "EFFICIENCY")
+    light.outcome = np.where(detected, Outcome.DETECTED, Outcome.ABSORBED_AT_SURFACE)
+
+
+def absorb_or_transmit(light: Arrivals, surface: Surface) -> Bools:
+    """One number decides: above R + T a photon is absorbed, and above R it passes straight on. Which are left?"""
+    number, reflectivity = light.draw(), light.reflectivity
+    taken = number > reflectivity
+    if taken.any():
+        gone = light.where(taken)
+        absorbed, passed = gone.split(number[taken] > reflectivity[taken] + gone.value_of(surface, "TRANSMITTANCE"))
+        absorb(absorbed, surface)
+        passed.outcome = Outcome.TRANSMITTED
+    return ~taken
+
+
+def mirrored(vectors: Floats, normals: Floats) -> Floats:
+    return vectors - 2 * dot(vectors, normals) * normals
+
+
+def sine_of_incidence(cosine: Floats) -> Floats:
+    """Exactly 0 for a photon that arrives head on, which has no plane of incidence."""
+    return np.sqrt((1 - cosine * cosine) * (np.abs(cosine) < 1 - ANGULAR_TOLERANCE))
+
+
+def s_and_p(direction: Floats, polarization: Floats, facet: Floats, sine: Floats) -> tuple[Floats, Floats, Floats]:
+    """The axis across the plane of incidence, and the amplitudes along it and in the plane. Head on, all is p.
+
+    Geant4 takes the p amplitude without its sign.
+    """
+    across = unit(cross(direction, facet))
+    s = dot(polarization, across)
+    p = length(polarization - s * across)
+    head_on = np.flatnonzero(sine == 0)
+    across[:, head_on], s[head_on], p[head_on] = polarization[:, head_on], 0, 1
+    return across, s, p

@@ -1,0 +1,144 @@
+"""Surfaces that follow a measured table: LUT (Janecek and Moses), DAVIS (Roncali and Cherry), and dichroic filters."""
+
+import numpy as np
+
+from photonbench.arrays import Array, Bools, Floats, Ints
+from photonbench.backends.reference.photons import Outcome
+from photonbench.backends.reference.sampling import polar
+from photonbench.backends.reference.surfaces.arrivals import (
+    ANGULAR_TOLERANCE,
+    Arrivals,
+    absorb,
+    absorb_or_transmit,
+    mirrored,
+)
+from photonbench.backends.reference.surfaces.metal import reflect_by_finish, reflects_by_finish
+from photonbench.backends.reference.surfaces.reflection import (
+    choose_facet,
+    choose_kind,
+    reflect_in,
+    reflect_into,
+    reflect_unless_specular,
+)
+from photonbench.geometry.navigation.vectors import cross, dot, length, unit
+from photonbench.optics.data_sets import DavisTable, DichroicTable
+from photonbench.photons.rows import HC
+from photonbench.scene.optics import Surface
+
+_THETA_BIN, _PHI_BIN = 4, 5  # degrees; both start at -90
+_CANDIDATES_AT_ONCE = 1 << 14
+_MOST_CANDIDATES, _FEWEST_CANDIDATES = 1024, 16  # for one photon at once
+
+
+def meet_lut(light: Arrivals, surface: Surface, table: Array) -> None:
+    """A direction that does not leave the surface is drawn again, and so is the photon's fate."""
+
+    def attempt(some: Arrivals) -> Bools:
+        again = absorb_or_transmit(some, surface)
+        reflected = some.where(again)
+        direction = _lut_direction(reflected, table)
+        leaves = dot(direction, reflected.normal) > ANGULAR_TOLERANCE
+        reflect_into(reflected.where(leaves), direction[:, leaves])
+        reflected.outcome = Outcome.LOBE
+        again[again.copy()] = ~leaves
+        return again
+
+    light.repeat(attempt)
+
+
+def _lut_direction(light: Arrivals, table: Array) -> Floats:
+    """Theta is measured from the normal in the plane of incidence, and phi out of that plane."""
+    light.repeat(lambda some: _try_lut_bins(some, table))
+    theta, phi = np.radians(light.lut_bins * np.array([[_THETA_BIN], [_PHI_BIN]]) - 90)
+    backwards = -light.direction
+    axis = cross(backwards, light.normal)
+    axis = unit(np.where(length(axis) < ANGULAR_TOLERANCE, _any_across(backwards), axis))
+    turn = light.incidence() - theta
+    in_plane = np.cos(turn) * backwards + np.sin(turn) * cross(axis, backwards)
+    return np.cos(phi) * in_plane + np.sin(phi) * axis
+
+
+def _try_lut_bins(light: Arrivals, table: Array) -> Bools:
+    """Few candidates are accepted, so each photon looks at many in one go. The last bins are never drawn."""
+    count = int(np.clip(_CANDIDATES_AT_ONCE // len(light), _FEWEST_CANDIDATES, _MOST_CANDIDATES))
+    numbers = light.dice.peek(light.chosen, 3 * count).reshape(count, 3, -1)
+    theta, phi = ((numbers[:, axis] * (table.shape[axis + 1] - 1)).astype(np.intp) for axis in (0, 1))
+    accepted = numbers[:, 2] < table[np.rint(np.degrees(light.incidence())).astype(np.intp), theta, phi]
+    found, first = accepted.any(axis=0), (accepted.argmax(axis=0), np.arange(len(light)))
+    light.lut_bins = np.array([theta[first], phi[first]])
+    light.dice.skip(light.chosen, 3 * np.where(found, first[0] + 1, count))
+    return ~found
+
+
+def _any_across(vectors: Floats) -> Floats:
+    """CLHEP's choice: across the vector and the coordinate axis along which it is shortest."""
+    x, y, z = np.abs(vectors)
+    shortest = np.where(x < y, np.where(x < z, 0, 2), np.where(y < z, 1, 2))
+    return cross(vectors, np.eye(3)[:, shortest])
+
+
+def meet_davis(light: Arrivals, surface: Surface, table: DavisTable) -> None:
+    """The table gives the reflectivity. A detector absorbs what it does not reflect."""
+    passes = light.draw() > table.reflectivity[_whole_degrees(light)]
+    absorbed = passes & ((light.value_of(surface, "EFFICIENCY") > 0) | (surface.finish == "Detector_LUT"))
+    oblique = _whole_degrees(light) > 0
+    light.outcome = np.where(passes, Outcome.TRANSMITTED, Outcome.LOBE)
+    absorb(light.where(absorbed), surface)
+
+    through = light.where(passes & ~absorbed & oblique)
+    reflect_into(through, _davis_direction(through, table.samples[1], first_degree=0))
+    reflected, straight_back = light.where(~passes & oblique), light.where(~passes & ~oblique)
+    reflected.direction = _davis_direction(reflected, table.samples[0], first_degree=1)
+    straight_back.direction = -straight_back.direction
+
+
+def _whole_degrees(light: Arrivals) -> Ints:
+    return np.minimum(np.degrees(light.incidence()).astype(np.intp), 89)
+
+
+def _davis_direction(light: Arrivals, samples: Array, first_degree: int) -> Floats:
+    def attempt(some: Arrivals) -> Bools:
+        slot = (some.draw() * samples.shape[1]).astype(np.intp)
+        some.davis_angles = angles = samples[_whole_degrees(some) - first_degree, slot].T
+        return ~angles.any(axis=0)
+
+    if not light:
+        return light.direction
+    light.repeat(attempt)
+    (azimuth, elevation), normal = light.davis_angles, light.normal
+    ahead, aside, up = polar(np.cos(elevation), np.sin(elevation), azimuth / (2 * np.pi))
+    across = unit(cross(normal, light.direction))
+    return ahead * cross(across, normal) + aside * across + up * normal
+
+
+def meet_dichroic(light: Arrivals, surface: Surface, table: DichroicTable) -> None:
+    """What the filter does not pass it reflects as a metal would, though a lobe is drawn anew until it leaves."""
+    passed, light = light.split(light.draw() < _filter_transmittance(light, table))
+    passed.outcome = Outcome.PASSED
+    if reflects_by_finish(surface):
+        reflect_by_finish(light, surface)
+        return
+
+    def attempt(some: Arrivals) -> Bools:
+        choose_facet(some, surface)
+        return dot(mirrored(some.direction, some.facet), some.normal) <= 0
+
+    choose_kind(light, surface)
+    specular = light.where(reflect_unless_specular(light))
+    specular.where(specular.outcome == Outcome.LOBE).repeat(attempt)
+    reflect_in(specular, specular.facet)
+
+
+def _filter_transmittance(light: Arrivals, table: DichroicTable) -> Floats:
+    """At the nearest whole degree of incidence."""
+    row, down = _cell(table.angles, np.floor(np.degrees(light.incidence()) + 0.5))
+    column, along = _cell(table.wavelengths, HC / light.energy)
+    rows = np.array([row, row + 1])
+    first, second = (1 - along) * table.transmittance[rows, column] + along * table.transmittance[rows, column + 1]
+    return (1 - down) * first + down * second
+
+
+def _cell(nodes: Floats, values: Floats) -> tuple[Ints, Floats]:
+    place = np.interp(values, nodes, np.arange(len(nodes)))
+    lower = np.minimum(place.astype(np.intp), len(nodes) - 2)
+    return lower, place - lower

@@ -1,0 +1,116 @@
+"""Which surface lies between two placements, and which model acts there."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from photonbench.arrays import Bools, Ints
+from photonbench.backends.reference.media import Media
+from photonbench.backends.reference.photons import Outcome
+from photonbench.backends.reference.surfaces.arrivals import Arrivals
+from photonbench.backends.reference.surfaces.coated import meet_coating
+from photonbench.backends.reference.surfaces.dielectric import BACK_PAINTED, meet_dielectric
+from photonbench.backends.reference.surfaces.measured import meet_davis, meet_dichroic, meet_lut
+from photonbench.backends.reference.surfaces.metal import find_reflectivity, has_complex_index, meet_metal
+from photonbench.geometry.layout import Layout
+from photonbench.optics.data_sets import davis_table, dichroic_table, lut_table
+from photonbench.optics.usage import surfaces_in_use
+from photonbench.scene.optics import Surface
+from photonbench.scene.scene import Scene
+
+NO_SURFACE = -1
+_BARE = Surface("bare", "")  # what Geant4 assumes where there is no surface
+
+
+class Surfaces:
+    """They are numbered as in `Scene.surfaces`."""
+
+    def __init__(self, scene: Scene, layout: Layout, media: Media) -> None:
+        self._layout, self._media = layout, media
+        numbers = {name: number for number, name in enumerate(scene.surfaces)}
+        self._models = {numbers[surface.name]: (surface, _model_of(surface)) for surface in surfaces_in_use(scene)}
+        self._models[NO_SURFACE] = _BARE, meet_dielectric
+        skins = [numbers[scene.skins[v.name]] if v.name in scene.skins else NO_SURFACE for v in layout.volumes]
+        self._skin_of = np.array(skins)[layout.volume_of]
+
+        keys = {key: number for number, key in enumerate({key for pair in scene.borders for key in pair}, 1)}
+        self._key_of = np.array([keys.get(placement.key, 0) for placement in layout.placements], np.int64)
+        borders = sorted((keys[near] << 32 | keys[far], numbers[name]) for (near, far), name in scene.borders.items())
+        self._border_pairs, self._borders = np.array([*borders, (2**62, NO_SURFACE)]).T
+
+    def between(self, near: Ints, far: Ints) -> tuple[Ints, Bools]:
+        """The surfaces from some placements into others, and whether each belongs to the one entered.
+
+        A border wins over a skin. Of two skins the near one wins, unless the far one is a daughter's.
+        """
+        near_skin, far_skin = self._skin_of[near], self._skin_of[far]
+        is_daughter = self._layout.mother_of[far] == self._layout.volume_of[near]
+        is_far = (near_skin == NO_SURFACE) | (is_daughter & (far_skin != NO_SURFACE))
+        surfaces = np.where(is_far, far_skin, near_skin)
+        if len(self._borders) > 1:
+            pairs = self._key_of[near] << 32 | self._key_of[far]
+            places = np.searchsorted(self._border_pairs, pairs)
+            is_border = self._border_pairs[places] == pairs
+            surfaces[is_border], is_far[is_border] = self._borders[places[is_border]], True
+        return surfaces, is_far
+
+    def act(self, light: Arrivals) -> None:
+        """On photons whose surface, normal and two materials are set."""
+        light.index_here = self._media.index.at(light.material, light.energy)
+        light = _absorb_without_index(light, np.isnan(light.index_here))
+        for number, some in light.by(light.surface - NO_SURFACE):
+            surface, model = self._models[number + NO_SURFACE]
+            model(self._prepare(some, surface), surface)
+
+    def _prepare(self, light: Arrivals, surface: Surface) -> Arrivals:
+        """Look up the far index and the reflectivity. Gives the photons on which the model has to act."""
+        if surface.finish in BACK_PAINTED:
+            light.index_there = light.value_of(surface, "RINDEX", absent=np.nan)  # of the gap before the paint
+            light = _absorb_without_index(light, np.isnan(light.index_there))
+
+        if has_complex_index(surface):
+            light.complex_index_here = self._media.complex_index(light.material, light.energy)
+        if has_complex_index(surface) and "REFLECTIVITY" not in surface.properties.tables:
+            find_reflectivity(light, surface)
+        else:
+            light.reflectivity = light.value_of(surface, "REFLECTIVITY", absent=1)
+
+        is_bare = surface.type == "dielectric_dielectric" and surface.finish in ("polished", "ground")
+        if is_bare:
+            unchanged, light = light.split(light.material == light.material_there)
+            unchanged.outcome = Outcome.PASSED
+        if is_bare or surface.type == "coated":
+            light.index_there = self._media.index.at(light.material_there, light.energy)
+            light = _absorb_without_index(light, np.isnan(light.index_there))
+        return light
+
+
+def _absorb_without_index(light: Arrivals, lacks_index: Bools) -> Arrivals:
+    if not lacks_index.any():
+        return light
+    light.where(lacks_index).outcome = Outcome.ABSORBED_AT_SURFACE
+    return light.where(~lacks_index)
+
+
+def _model_of(surface: Surface) -> Callable[[Arrivals, Surface], None]:
+    """The type chooses, whatever the surface calls its model."""
+    match surface.type:
+        case "dielectric_dielectric":
+            return meet_dielectric
+        case "dielectric_metal":
+            return meet_metal
+        case "dielectric_LUT":
+            return partial(meet_lut, table=lut_table(surface))
+        case "dielectric_LUTDAVIS":
+            return partial(meet_davis, table=davis_table(surface))
+        case "dielectric_dichroic":
+            return partial(meet_dichroic, table=dichroic_table(surface))
+        case "coated":
+            return meet_coating
+    return _let_pass
+
+
+def _let_pass(light: Arrivals, surface: Surface) -> None:
+    """Optics ignores the types that are meant for X-rays and ions."""
+    light.outcome = Outcome.PASSED

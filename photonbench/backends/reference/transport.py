@@ -1,0 +1,135 @@
+"""One step of a photon: a flight to the nearest interaction or boundary, and what happens there."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from photonbench.arrays import Floats, Ints
+from photonbench.backends.reference.dice import Dice
+from photonbench.backends.reference.media import Media
+from photonbench.backends.reference.photons import Outcome, Photons
+from photonbench.backends.reference.surfaces.arrivals import Arrivals
+from photonbench.backends.reference.surfaces.models import Surfaces
+from photonbench.geometry.navigation import Boundaries, Navigator, last_placements
+from photonbench.geometry.navigation.vectors import dot, unit
+from photonbench.geometry.sensors import DETECT_ALL, sensors_of
+from photonbench.photons.trace import Process
+from photonbench.scene.scene import Scene
+
+
+class Transport:
+    def __init__(self, scene: Scene, navigator: Navigator) -> None:
+        self._navigator = navigator
+        self._media = Media(scene, navigator.layout)
+        self._surfaces = Surfaces(scene, navigator.layout, self._media)
+        self._sensors = sensors_of(scene)
+
+    def locate(self, photons: Photons) -> None:
+        photons.path = self._navigator.locate(photons.position.T, photons.direction.T).T
+
+    def launch(self, photons: Photons) -> None:
+        """Give new photons their speed and their optical depths."""
+        materials = self._media.material_of[last_placements(photons.path.T)]
+        photons.speed = self._media.speed.at(materials, photons.energy)
+        photons.depths = self._media.fresh_depths(photons)
+
+    @np.errstate(all="ignore")  # Both sides of a choice are computed, and the unused one may be NaN.
+    def step(self, photons: Photons) -> list[Iterator[Photons]]:
+        """Sets the quantities that describe the step. Gives the branches that it adds."""
+        photons.dice = Dice(photons.key, photons.id, photons.steps)
+        photons.placement = last_placements(photons.path.T)
+        photons.material = self._media.material_of[photons.placement]
+        boundaries = self._fly(photons)
+        # Unless a boundary says otherwise, the next step has the speed of the medium in which this one was flown.
+        photons.speed = self._media.speed.at(photons.material, photons.energy)
+        self._reach_boundaries(photons.at(boundaries.rays).viewed_as(Arrivals), boundaries)
+        process = photons.process
+        in_bulk = photons.where((process != Process.BOUNDARY) & (process != Process.NONE))
+        branches = self._media.interact(in_bulk)
+        photons.where(photons.is_stuck).outcome = Outcome.LOST
+        photons.steps = photons.steps + 1
+
+        self._renew_depths(in_bulk.where(in_bulk.outcome == Outcome.SCATTERED))
+        if branches:
+            self.launch(in_bulk.where(in_bulk.outcome == Outcome.SHIFTED))
+        return branches
+
+    def _fly(self, photons: Photons) -> Boundaries:
+        """Move each photon to the end of its step, and name the process there. One that finds no end stays, lost."""
+        position, direction, depths = photons.position, photons.direction, photons.depths
+        free_paths = self._media.free_paths(photons.material, photons.energy)
+        ranges = depths * free_paths
+        distance = ranges.min(axis=0)
+        process = ((ranges == distance) * self._media.processes[:, None]).max(axis=0)
+        boundaries = self._navigator.next_boundaries(photons.path.T, position.T, direction.T, distance)
+        distance[boundaries.rays], process[boundaries.rays] = boundaries.distances, Process.BOUNDARY
+        lost = np.flatnonzero(~np.isfinite(distance))
+        distance[lost], process[lost] = 0, Process.NONE
+
+        photons.process = process
+        photons.position = position + distance * direction
+        photons.time = photons.time + distance / photons.speed
+        photons.depths = depths - distance / np.maximum(free_paths, np.finfo(float).tiny)
+        return boundaries
+
+    def _renew_depths(self, photons: Photons) -> None:
+        """Only the process that has acted starts afresh."""
+        has_acted = self._media.processes[:, None] == photons.process
+        photons.depths = np.where(has_acted, self._media.fresh_depths(photons), photons.depths)
+
+    def _reach_boundaries(self, light: Arrivals, boundaries: Boundaries) -> None:
+        light.path_beyond, light.beyond = boundaries.beyond.T, last_placements(boundaries.beyond)
+        light.normal = light.towards_near_side = -boundaries.normals.T
+        escaped, light = light.split(light.beyond < 0)
+        escaped.outcome = Outcome.ESCAPED
+        if self._sensors.rule_efficiency.max() >= 0:
+            light = self._stop_at_sensors(light)
+
+        light.material_there = self._media.material_of[light.beyond]
+        light.surface, belongs_beyond = self._surfaces.between(light.placement, light.beyond)
+        self._surfaces.act(light)
+        outcome = light.outcome
+        hits = light.where(outcome == Outcome.DETECTED)
+        self._name_sensors(hits, np.where(belongs_beyond[outcome == Outcome.DETECTED], hits.path_beyond, hits.path))
+        self._go_on(light.where(outcome > Outcome.ABSORBED_AT_SURFACE))
+
+    def _stop_at_sensors(self, light: Arrivals) -> Arrivals:
+        """A sensor made by a rule ends what enters it, before any daughter that lies flush with it. Gives the rest."""
+        beyond = light.path_beyond
+        is_new = np.logical_or.accumulate(beyond != light.path, axis=0) & (beyond >= 0)
+        is_sensor = is_new & (self._sensors.rule_efficiency[beyond] >= 0)
+        stops = is_sensor.any(axis=0)
+        stopped, light = light.split(stops)
+        paths = np.where(np.arange(len(beyond))[:, None] <= is_sensor.argmax(axis=0), beyond, -1)[:, stops]
+        stopped.beyond = last_placements(paths.T)
+        efficiency = self._sensors.rule_efficiency[stopped.beyond]
+        detected = efficiency == DETECT_ALL
+        detected[~detected] = stopped.where(~detected).draw() < efficiency[~detected]
+        stopped.outcome = np.where(detected, Outcome.DETECTED, Outcome.ABSORBED_AT_SURFACE)
+        self._name_sensors(stopped.where(detected), paths[:, detected])
+        return light
+
+    def _name_sensors(self, hits: Photons, paths: Ints) -> None:
+        if hits:
+            hits.sensor = self._sensors.ids(paths.T, last_placements(paths.T))
+
+    def _go_on(self, light: Arrivals) -> None:
+        """The direction picks the side, since a rough surface can turn a photon against its flag."""
+        light.polarization = unit(light.polarization)
+        light.direction = direction = unit(light.direction)
+        crossed, returned = light.split(dot(direction, light.towards_near_side) < 0)
+        crossed.path = crossed.path_beyond
+        outcome = crossed.outcome
+        self._take_speed(crossed.where((outcome == Outcome.REFRACTED) | (outcome == Outcome.TRANSMITTED)))
+
+        old = returned.path.T
+        new = self._navigator.turned_back(old, returned.path_beyond.T, returned.position.T, returned.direction.T)
+        if new is not old:
+            returned.path = new.T
+            self._take_speed(returned.where((new != returned.path_beyond.T).any(axis=1)))
+
+    def _take_speed(self, photons: Photons) -> None:
+        """That of the medium in which they now are, if it has one."""
+        materials = self._media.material_of[last_placements(photons.path.T)]
+        speeds: Floats = self._media.speed.at(materials, photons.energy)
+        photons.speed = np.where(self._media.speed.exists[materials], speeds, photons.speed)
