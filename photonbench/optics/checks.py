@@ -7,8 +7,9 @@ from photonbench.optics import names
 from photonbench.optics.media import given_speed_counts, medium_of
 from photonbench.optics.refusals import optics_errors
 from photonbench.optics.suspicions import optics_warnings
-from photonbench.optics.usage import describe, surfaces_in_use
+from photonbench.optics.usage import describe, kind_of, surfaces_in_use
 from photonbench.photons.rows import HC
+from photonbench.scene.catalogue import PROPERTIES
 from photonbench.scene.optics import Material, Surface, Table
 from photonbench.scene.scene import Scene
 
@@ -47,10 +48,12 @@ def check_wavelengths(scene: Scene, least: float, greatest: float) -> None:
 
 def _looked_up(owner: Material | Surface) -> Iterator[tuple[str, Table]]:
     """A table of one row is meant as a constant."""
-    used = set(names.TRANSPORT_TABLES if isinstance(owner, Material) else names.SURFACE_TABLES)
-    if not given_speed_counts(owner.properties):
-        used.discard("GROUPVEL")
-    return ((name, table) for name, table in owner.properties.tables.items() if name in used and len(table.values) > 1)
+    for name, table in owner.properties.tables.items():
+        is_read = name in names.READ_FROM[kind_of(owner)] and (
+            name != "GROUPVEL" or given_speed_counts(owner.properties)
+        )
+        if is_read and PROPERTIES[name].in_flight and PROPERTIES[name].measure != "spectrum" and len(table.values) > 1:
+            yield name, table
 
 
 def _least_emitted_energies(scene: Scene) -> Iterator[float]:

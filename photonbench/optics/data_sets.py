@@ -103,7 +103,7 @@ def _parse_dichroic(text: str) -> DichroicTable:
 
 
 def _surface_file(surface: Surface, name: str) -> Path:
-    folder = real_surface_folder()
+    folder = data_set_folder("G4REALSURFACEDATA", "RealSurface")
     if folder is None or not (folder / name).is_file():
         found = f"{folder} does not hold it" if folder else "no such data were found"
         raise InputError(
@@ -113,8 +113,9 @@ def _surface_file(surface: Surface, name: str) -> Path:
     return folder / name
 
 
-def real_surface_folder() -> Path | None:
-    if named := os.environ.get("G4REALSURFACEDATA"):
+def data_set_folder(variable: str, name: str) -> Path | None:
+    """Where an environment variable points, or else the newest data set of that name in a Geant4 installation."""
+    if named := os.environ.get(variable):
         return Path(named)
     config = shutil.which("geant4-config")
     beside_config = Path(config).resolve().parents[1] if config else None
@@ -122,7 +123,7 @@ def real_surface_folder() -> Path | None:
     folders = [folder for prefix in prefixes for folder in Path(prefix).glob("share/Geant4*/data")]
     if shared := os.environ.get("GEANT4_DATA_DIR"):
         folders.insert(0, Path(shared))
-    return next((found for folder in folders for found in sorted(folder.glob("*RealSurface*"), reverse=True)), None)
+    return next((found for folder in folders for found in sorted(folder.glob(f"*{name}*"), reverse=True)), None)
 
 
 @lru_cache(maxsize=8)

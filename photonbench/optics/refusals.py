@@ -5,14 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from photonbench.errors import InputError
-from photonbench.geometry.sensors import can_detect
 from photonbench.optics import names
 from photonbench.optics.data_sets import LUT_FILES, davis_table, dichroic_table, lut_table
 from photonbench.optics.media import SHIFTER_SUFFIXES
 from photonbench.optics.usage import describe, surfaces_in_use
+from photonbench.scene.catalogue import PROPERTIES
 from photonbench.scene.optics import DAVIS_FINISHES, PLAIN_FINISHES, Material, Properties, Surface
 from photonbench.scene.scene import Scene
 
+_LENGTHS_AND_SPECTRA = tuple(
+    name for name, kind in PROPERTIES.items() if kind.in_flight and kind.measure in ("length", "spectrum")
+)
 _MEASURED_TYPES = {
     "dielectric_LUT": ("LUT", lut_table),
     "dielectric_LUTDAVIS": ("DAVIS", davis_table),
@@ -35,7 +38,7 @@ def optics_errors(scene: Scene) -> Iterator[str]:
 
 def _material_faults(material: Material) -> Iterator[str]:
     tables, constants = material.properties.tables, material.properties.constants
-    yield from _unusable_values(material.properties, ("RINDEX", "GROUPVEL"), names.LENGTHS + names.EMISSION_SPECTRA)
+    yield from _unusable_values(material.properties, ("RINDEX", "GROUPVEL"), _LENGTHS_AND_SPECTRA)
     if "MIEHG" in tables:
         share = constants.get("MIEHG_FORWARD_RATIO", 0.5)
         for name, needed in zip(names.MIE_CONSTANTS, (share > 0, share < 1, True), strict=True):
@@ -65,7 +68,7 @@ def _surface_faults(surface: Surface) -> Iterator[str]:
             f"has the finish {surface.finish}, for which {surface.type} has no table: Geant4 never ends on it. "
             f"Choose one of {', '.join(finishes)}."
         )
-    if surface.type == "dielectric_LUTDAVIS" and surface.finish == "Detector_LUT" and not can_detect(surface):
+    if surface.type == "dielectric_LUTDAVIS" and surface.finish == "Detector_LUT" and not surface.can_detect:
         yield "has the finish Detector_LUT but no EFFICIENCY above zero: Geant4 never ends on it. Add an EFFICIENCY."
     if surface.type == "dielectric_dielectric" and surface.finish not in PLAIN_FINISHES:
         yield (

@@ -7,44 +7,42 @@ import numpy as np
 from photonbench.errors import suggestion
 from photonbench.optics import names
 from photonbench.optics.media import SHIFTER_SUFFIXES, given_speed_counts
-from photonbench.optics.usage import describe, surfaces_in_use
-from photonbench.scene.optics import Material, Properties, Surface
+from photonbench.optics.usage import describe, kind_of, surfaces_in_use
+from photonbench.scene.catalogue import PROPERTIES
+from photonbench.scene.optics import Material, Surface
 from photonbench.scene.scene import Scene
 
-_KNOWN = {
-    "material": (names.MATERIAL_TABLES, names.MATERIAL_CONSTANTS),
-    "surface": (names.SURFACE_TABLES, names.SURFACE_CONSTANTS),
-}
 _ROUNDING = 1e-9  # shares that add up to 1 may exceed it by this
 
 
 def optics_warnings(scene: Scene) -> Iterator[str]:
     for material in scene.materials.values():
-        doubts = [*_ignored_names(material.properties, "material", "surface"), *_material_doubts(material)]
+        doubts = [*_ignored_names(material), *_material_doubts(material)]
         yield from (f"{describe(material)} {doubt}" for doubt in doubts)
     for surface in surfaces_in_use(scene):
         doubts = [
-            *_ignored_names(surface.properties, "surface", "material"),
+            *_ignored_names(surface),
             *_probability_doubts(surface),
             *_model_doubts(surface),
         ]
         yield from (f"{describe(surface)} {doubt}" for doubt in doubts)
 
 
-def _ignored_names(properties: Properties, kind: str, other_kind: str) -> Iterator[str]:
-    tables, constants = _KNOWN[kind]
-    for name in sorted((properties.tables.keys() - tables) | (properties.constants.keys() - constants)):
-        if name == "REEMISSIONPROB":
-            reason = "It is Opticks's own: describe re-emission with WLSABSLENGTH and WLSCOMPONENT."
-        elif name in tables:
-            reason = "It is given as a constant, and must be a table of energies and values."
-        elif name in constants:
-            reason = "It is given as a table, and must be a constant."
-        elif any(name in known for known in _KNOWN[other_kind]):
-            reason = f"It acts only on a {other_kind}."
-        else:
-            reason = f"There is no such property.{suggestion(name, sorted(tables | constants))}"
-        yield f"has {name}, which is ignored. {reason}"
+def _ignored_names(owner: Material | Surface) -> Iterator[str]:
+    known = names.READ_FROM[kind_of(owner)]
+    for is_table, given in ((True, owner.properties.tables), (False, owner.properties.constants)):
+        for name in given:
+            if name == "REEMISSIONPROB":
+                reason = "It is Opticks's own: describe re-emission with WLSABSLENGTH and WLSCOMPONENT."
+            elif name not in PROPERTIES:
+                reason = f"There is no such property.{suggestion(name, sorted(known))}"
+            elif name not in known:
+                reason = f"It has no effect on a {kind_of(owner)}."
+            elif is_table != PROPERTIES[name].is_table:
+                reason = "It must be a constant, not a table." if is_table else "It must be a table, not a constant."
+            else:
+                continue
+            yield f"has {name}, which is ignored. {reason}"
 
 
 def _material_doubts(material: Material) -> Iterator[str]:

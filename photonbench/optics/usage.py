@@ -16,4 +16,8 @@ def surfaces_in_use(scene: Scene) -> list[Surface]:
 
 def describe(owner: Material | Surface) -> str:
     """The opening of a message about a material or a surface."""
-    return f"{owner.where}: {'material' if isinstance(owner, Material) else 'surface'} {owner.name!r}"
+    return f"{owner.where}: {kind_of(owner)} {owner.name!r}"
+
+
+def kind_of(owner: Material | Surface) -> str:
+    return "material" if isinstance(owner, Material) else "surface"

@@ -1,0 +1,52 @@
+// The reflectivity of a surface with REALRINDEX and IMAGINARYRINDEX.
+#pragma once
+
+#include "physics/facets.h"
+#include "physics/fresnel.h"
+
+struct Complex {
+  real re, im;
+};
+
+INLINE Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+INLINE Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
+INLINE Complex operator*(real scale, Complex a) { return {scale * a.re, scale * a.im}; }
+INLINE Complex operator*(Complex a, Complex b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
+INLINE real norm(Complex a) { return square(a.re) + square(a.im); }
+INLINE Complex operator/(Complex a, Complex b) { return reciprocal(norm(b)) * (a * Complex{b.re, -b.im}); }
+
+// The root whose real part is not negative.
+INLINE Complex principal_root(Complex a) {
+  const real larger = root((root(norm(a)) + magnitude(a.re)) / 2);
+  const real smaller = larger > 0 ? divide(magnitude(a.im), 2 * larger) : 0;
+  return a.re >= 0 ? Complex{larger, with_sign_of(smaller, a.im)} : Complex{smaller, with_sign_of(larger, a.im)};
+}
+
+INLINE real reflected_share(Complex near, Complex far) { return divide(norm(near - far), norm(near + far)); }
+
+// Which of the two polarizations a facet reflects: one at least.
+struct Conduction {
+  Vec facet;
+  real reflectivity;
+  bool perpendicular, parallel;
+};
+
+INLINE Conduction conduction_of(const Encounter& at, const Light& light, Draws& draws) {
+  const Vec normal = at.boundary.normal;
+  const Vec facet = at.has(kGround) ? draw_facet(at, light.direction, normal, draws) : normal;
+  const Incidence incidence = incidence_of(light, facet);
+  const Complex near{at.near[kNearRealColumn], at.near[kNearImaginaryColumn]};
+  const Complex far{at.surface[kRealColumn], at.surface[kImaginaryColumn]}, ratio = near / far;
+  const Complex far_cosine = principal_root(Complex{1, 0} - incidence.sine_squared * (ratio * ratio));
+  const real scale = reciprocal(incidence.power());
+  const real perpendicular =
+      scale * square(incidence.perpendicular) * reflected_share(incidence.cosine * near, far * far_cosine);
+  const real parallel = scale * square(incidence.parallel) * reflected_share(incidence.cosine * far, near * far_cosine);
+  Conduction conduction{facet, perpendicular + parallel, false, false};
+  KEEP_ROLLED for (int tries = 0; tries < kMostTries && !conduction.perpendicular && !conduction.parallel; ++tries) {
+    const Numbers<2> numbers = draws.take<2>();
+    conduction.perpendicular = numbers[0] * conduction.reflectivity <= perpendicular;
+    conduction.parallel = numbers[1] * conduction.reflectivity <= parallel;
+  }
+  return conduction;
+}

@@ -1,0 +1,60 @@
+// What the physics knows of a photon in flight.
+#pragma once
+
+#include "base/elementary.h"
+#include "base/flags.h"
+#include "base/random.h"
+#include "physics/tables.h"
+
+// A process that the scene has gets a slot: its place among a photon's depths, and the column of its length.
+INLINE constexpr bool scene_has(int process) { return kProcesses >> process & 1; }
+INLINE constexpr int slot_of(int process) {
+  int slot = 0;
+  for (int earlier = kAbsorption; earlier < process; ++earlier) slot += scene_has(earlier);
+  return slot;
+}
+constexpr int kSlots = kProcessCount ? kProcessCount : 1;
+
+struct Light {
+  Vec direction, polarization;  // unit vectors in the world's frame
+  real time;
+  real depths[kSlots];  // what is left of each, in mean free paths
+  real fraction;        // with `bin`, the energy
+  u32 bin;
+  float wavelength;    // for the outputs, which hold no more digits
+  int speed_material;  // whose speed the next step has; read only if kKeepsSpeed, since it is otherwise the volume's
+
+  INLINE Energy energy() const { return {fraction, bin}; }
+};
+
+INLINE real wavelength_of(const Light& light) { return light.wavelength; }
+
+// In nm, with all the digits of the working precision also after a shift.
+INLINE real exact_wavelength(const Optics& optics, const Light& light) {
+  return divide(kPlanckTimesLightSpeed, electronvolts(optics, light.energy()));
+}
+
+INLINE void set_energy(const Optics& optics, Light& light, real value) {
+  const Energy energy = energy_in_grid(optics, value);
+  light.fraction = energy.fraction;
+  light.bin = energy.bin;
+}
+
+INLINE real depth_of(u32 word) { return -logarithm(uniform_of(word)); }
+
+INLINE void draw_depths(Light& light, Address address) {
+  const Words words = philox(address, kDepthBlock);
+  const u32 by_process[] = {words.first, words.second, words.third, words.fourth,
+                            philox(address, kSecondDepthBlock).first};
+  UNROLL for (int process = kAbsorption; process <= kWls2; ++process) {
+    if (scene_has(process)) light.depths[slot_of(process)] = depth_of(by_process[process - kAbsorption]);
+  }
+}
+
+INLINE Light born(const Optics& optics, Vec direction, Vec polarization, real time, real wavelength, int material,
+                  Address address) {
+  Light light{direction, polarization, time, {}, 0, 0, float(wavelength), material};
+  set_energy(optics, light, divide(kPlanckTimesLightSpeed, wavelength));
+  draw_depths(light, address);
+  return light;
+}

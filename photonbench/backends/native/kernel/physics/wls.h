@@ -1,0 +1,71 @@
+// Wavelength shifting, for WLS and WLS2 alike.
+#pragma once
+
+#include "physics/directions.h"
+#include "physics/light.h"
+
+enum ShifterTrait : int { kHasYield = 1, kAtMostOne = 2, kExponentialDelay = 4 };
+
+struct Shifter {
+  int first_node, nodes, traits;
+  real delay, mean_yield, chance_of_none, least_energy;
+};
+
+INLINE Shifter shifter_of(const Optics& optics, Process process, int material) {
+  const int index = 2 * material + (process == kWls2);
+  const Four<int> codes = load(optics.shifter_codes + index);
+  const Four<real> numbers = load(optics.shifter_numbers + index);
+  return {codes.x, codes.y, codes.z, numbers.x, numbers.y, numbers.z, numbers.w};
+}
+
+// Sums the distribution up to a mean of 16, and takes a rounded Gaussian above it, as Geant4 does.
+INLINE u32 poisson_count(const Shifter& shifter, Stream& stream) {
+  const real mean = shifter.mean_yield, number = stream.uniform();
+  if (mean > 16) {
+    const real gaussian = root(-2 * logarithm(number)) * angle_of_turns(stream.uniform()).cosine;
+    return u32(clamp(mean + gaussian * root(mean) + real(0.5), 0, real(1e9)));
+  }
+  u32 count = 0;
+  // In float32 the sum may stop short of the number. The terms fall towards zero, so the loop ends.
+  for (real term = shifter.chance_of_none, sum = term; sum <= number && term > kEpsilon * sum / 4; sum += term) {
+    term *= divide(mean, real(++count));
+  }
+  return count;
+}
+
+INLINE u32 count_emitted(const Optics& optics, const Light& light, Process process, int material, Stream& stream) {
+  const Shifter shifter = shifter_of(optics, process, material);
+  if (shifter.nodes == 0 || electronvolts(optics, light.energy()) < shifter.least_energy) return 0;
+  if (!kHasYields || !(shifter.traits & kHasYield)) return 1;
+  if (!kHasBranches || shifter.traits & kAtMostOne) return stream.uniform() < shifter.mean_yield;
+  return poisson_count(shifter, stream);
+}
+
+// The energy at which the spectrum's trapezoid sum, taken as linear between its nodes, reaches `sum`.
+INLINE real energy_at_sum(const Optics& optics, const Shifter& shifter, real sum) {
+  if (sum <= 0) return shifter.least_energy;
+  const real* sums = optics.spectrum_sums + shifter.first_node;
+  const real* energies = optics.spectrum_energies + shifter.first_node;
+  const u32 node = last_at_most(sums, shifter.nodes - 1, sum);
+  const real below = load(sums + node), area = load(sums + node + 1) - below, low = load(energies + node);
+  return area > 0 ? low + divide(sum - below, area) * (load(energies + node + 1) - low) : low;
+}
+
+// Takes four numbers: the energy, the polar angle, the azimuth and the polarization; then one for an exponential delay.
+INLINE void emit_next(const Optics& optics, Light& light, Process process, int material, Stream& stream) {
+  const Shifter shifter = shifter_of(optics, process, material);
+  const Properties medium = medium_row(optics, material, light.energy());
+  const real sum_below = process == kWls2 ? medium[kWls2SumColumn] : medium[kWlsSumColumn];
+  const real energy = energy_at_sum(optics, shifter, stream.uniform() * sum_below);
+  set_energy(optics, light, energy);
+  light.wavelength = float(divide(kPlanckTimesLightSpeed, energy));
+  light.speed_material = material;
+
+  const Angle<real> polar = angle_of_cosine(1 - 2 * stream.uniform());
+  const Angle<real> azimuth = angle_of_turns(stream.uniform());
+  const Angle<real> twist = angle_of_turns(stream.uniform());
+  light.direction = from_polar(polar, azimuth);
+  light.polarization = twist.cosine * from_polar({-polar.sine, polar.cosine}, azimuth) +
+                       twist.sine * Vec{-azimuth.sine, azimuth.cosine, 0};
+  light.time += shifter.traits & kExponentialDelay ? -logarithm(stream.uniform()) * shifter.delay : shifter.delay;
+}
