@@ -32,7 +32,7 @@ INLINE double fused(double a, double b, double c) { return fma(a, b, c); }
 INLINE real square(real value) { return value * value; }
 
 // The next four need arguments that are neither zero nor subnormal, except that root(0) is 0.
-#ifdef __CUDACC__
+#ifdef __CUDA_ARCH__
 // The hardware's seed and one third-order step: good to the last bit or so, without the library's slow paths.
 INLINE double reciprocal(double value) {
   if constexpr (kDeterministic) return 1 / value;

@@ -14,7 +14,7 @@
 #define INLINE inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
 #define UNROLL _Pragma("GCC unroll 16")
-#define KEEP_ROLLED _Pragma("GCC unroll 1")
+#define KEEP_ROLLED
 #define EACH_OF_FOUR(i) _Pragma("omp simd") for (int i = 0; i < 4; ++i)
 #define ALWAYS_INLINE __attribute__((always_inline))  // for lambdas
 #include <math.h>

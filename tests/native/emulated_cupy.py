@@ -1,0 +1,203 @@
+"""The part of CuPy that the gpu backend uses, on the host.
+
+Work on a stream is put off until something waits for it, and fresh memory holds garbage. So a missing wait, or a
+device array used as a host one, fails here as it would on a GPU.
+"""
+
+import ctypes
+import sys
+import zlib
+from collections import deque
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from photonbench.backends.native import gpu
+from photonbench.backends.native.compilers import compile_for_host
+
+HEADER = Path(__file__).with_name("emulated_cuda.h")
+limits = SimpleNamespace(largest_allocation=None)
+
+
+class Stream:
+    def __init__(self, non_blocking=False):
+        self.queue = deque()
+        _streams.append(self)
+
+    def __enter__(self):
+        _current.append(self)
+
+    def __exit__(self, *_):
+        _current.pop()
+
+    def synchronize(self, until=None):
+        while self.queue and not (until and until.done):
+            self.queue.popleft()()
+
+    def record(self):
+        return Event().record(self)
+
+    def wait_event(self, event):
+        self.queue.append(lambda: event.stream.synchronize(until=event))
+
+
+class Event:
+    done = False
+
+    def record(self, stream=None):
+        self.stream = stream or _current[-1]
+        self.stream.queue.append(lambda: setattr(self, "done", True))
+        return self
+
+
+def get_elapsed_time(start, stop):
+    assert start.done and stop.done, "cudaErrorNotReady"
+    return 1.0
+
+
+class Device:
+    id, compute_capability, mem_info, attributes = 0, "90", (2**33, 2**33), {"MultiProcessorCount": 1}
+
+    def __init__(self, number):
+        assert number == 0
+
+    def use(self):
+        pass
+
+    __enter__ = use
+
+    def __exit__(self, *_):
+        pass
+
+    def synchronize(self):
+        for stream in _streams:
+            stream.synchronize()
+
+
+def _on_device(function):
+    def call(*arguments, **keywords):
+        assert not any(isinstance(each, np.ndarray) and each.ndim for each in arguments), "a host array on the device"
+        _current[-1].synchronize()
+        result = function(*map(_unwrap, arguments), **{key: _unwrap(value) for key, value in keywords.items()})
+        return tuple(map(ndarray, result)) if isinstance(result, tuple) else ndarray(result)
+
+    return call
+
+
+def _unwrap(value):
+    return value.host if isinstance(value, ndarray) else tuple(map(_unwrap, value)) if type(value) is tuple else value
+
+
+class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
+    def __init__(self, host):
+        self.host = np.asarray(host)
+        self.data = SimpleNamespace(ptr=self.host.ctypes.data)
+
+    def __array__(self, *_, **__):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed")
+
+    def __array_ufunc__(self, ufunc, method, *inputs, **keywords):
+        return _on_device(getattr(ufunc, method))(*inputs, **keywords)
+
+    def __getattr__(self, name):
+        found = getattr(self.host, name)
+        return _on_device(found) if callable(found) else found
+
+    def __getitem__(self, index):
+        return _on_device(self.host.__getitem__)(index)
+
+    def __len__(self):
+        return len(self.host)
+
+    def __int__(self):
+        return int(self.get())
+
+    def __bool__(self):
+        return bool(self.get())
+
+    def set(self, source):
+        _current[-1].queue.append(lambda: np.copyto(self.host, source, casting="no"))
+
+    def get(self, out=None, blocking=True):
+        out = np.empty_like(self.host) if out is None else out
+        _current[-1].queue.append(lambda: np.copyto(out, self.host, casting="no"))
+        if blocking:
+            _current[-1].synchronize()
+        return out
+
+
+def _garbage(shape, dtype):
+    array = np.empty(shape, dtype)
+    array.reshape(-1).view(np.uint8)[:] = 0xA5
+    return array
+
+
+def empty(shape, dtype):
+    array = _garbage(shape, dtype)
+    if limits.largest_allocation is not None and array.nbytes > limits.largest_allocation:
+        raise MemoryError(f"Out of memory allocating {array.nbytes} bytes")
+    return ndarray(array)
+
+
+def zeros(shape, dtype):
+    array = empty(shape, dtype)
+    _current[-1].queue.append(lambda: array.host.fill(0))
+    return array
+
+
+def asarray(array, blocking=False):
+    return array if isinstance(array, ndarray) else ndarray(np.array(array))
+
+
+def asnumpy(array):
+    return array.get() if isinstance(array, ndarray) else np.asarray(array)
+
+
+def __getattr__(name):
+    return _on_device(getattr(np, name)) if not name.startswith("_") else object.__getattribute__(object, name)
+
+
+class RawModule:
+    def __init__(self, path):
+        self._library = ctypes.CDLL(path)
+
+    def get_function(self, name):
+        assert self._library[name]
+
+        def launch(grid, block, arguments):
+            (struct,) = arguments
+            assert struct.size == 1, "CuPy passes only single records by value"
+            by_value = struct.tobytes()
+            size = ctypes.c_size_t(len(by_value))
+            _current[-1].queue.append(lambda: self._library.launch_emulated(*grid, *block, by_value, size))
+
+        return launch
+
+
+def _compile(program, capability):
+    kernel = "generate_photons" if "generate" in program.entry else "fly_photons"
+    macros = [f'-DENTRY="{program.entry}"', f"-DKERNEL={kernel}", f"-DCACHE_KEY={zlib.crc32(HEADER.read_bytes())}"]
+    return compile_for_host(program, ["-O1", "-w", "-fno-strict-aliasing", *macros, "-include", str(HEADER)])
+
+
+_streams = []
+_current = [Stream()]
+cuda = SimpleNamespace(
+    Device=Device,
+    Event=Event,
+    Stream=Stream,
+    get_current_stream=lambda: _current[-1],
+    get_elapsed_time=get_elapsed_time,
+    nvtx=SimpleNamespace(RangePush=len, RangePop=lambda: None),
+    runtime=SimpleNamespace(getDeviceCount=lambda: 1, is_hip=False),
+)
+
+
+def install(monkeypatch):
+    """Make the gpu backend run here."""
+    monkeypatch.setitem(sys.modules, "cupy", sys.modules[__name__])
+    monkeypatch.setitem(sys.modules, "cupy.cuda", cuda)
+    monkeypatch.setitem(sys.modules, "cupyx", SimpleNamespace(empty_pinned=_garbage))
+    monkeypatch.setattr(gpu, "compile_for_nvidia", _compile)
+    monkeypatch.setattr(gpu, "_why_missing", lambda: None)
