@@ -78,13 +78,20 @@ def division_cells(mother: Solid, daughter: Solid, cuts: Cuts) -> Cells:
     if cuts.axis == "z" and mother.rows:
         return _stack_cells(mother, cuts)
     if cuts.axis == "phi" and mother.kind == "polyhedra":
-        cuts = Cuts("phi", int(mother.values["numsides"]), 0.0, 0.0)
+        cuts = Cuts("phi", max(int(mother.values["numsides"]), 1), 0.0, 0.0)
+    if cuts.axis == "rho" and mother.kind == "polyhedra":
+        cuts = Cuts("rho", cuts.number, cuts.width * side_over_corner(mother), cuts.offset * side_over_corner(mother))
     cuts = _completed(cuts, _extent(mother, cuts.axis))
     if mother.kind == "trd" and cuts.axis != "z":
         slanted = isinstance(daughter, Primitive) and daughter.kind == "trap"
         return Cells(cuts.number, lambda index: _trd_strip(mother, cuts, index, slanted))
     make = {"rho": _ring, "phi": _wedge}.get(cuts.axis, _slab)
     return Cells(cuts.number, lambda index: make(mother, cuts, index))
+
+
+def side_over_corner(polyhedra: Primitive) -> float:
+    """The ratio of its radii. Divisions and parameters measure to the corners, where the solid itself does not."""
+    return cos(_extent(polyhedra, "phi") / max(polyhedra.values["numsides"], 1) / 2)
 
 
 def _with(solid: Primitive, **values: float) -> Primitive:

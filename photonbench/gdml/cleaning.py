@@ -10,7 +10,7 @@ from photonbench.scene.units import LENGTHS
 
 _UNREAD = ("userinfo", "extension", "element", "isotope", "auxiliary", "colorref")
 _COATINGS = ("skinsurface", "bordersurface")
-_MISREAD = ("para_dimensions", "hype_dimensions")
+_MISREAD = ("para_dimensions", "hype_dimensions", "orb_dimensions")
 _NO_BRACKETS = str.maketrans("[]", "()")
 
 
@@ -50,12 +50,14 @@ def _respell(element: Element, reading: Reading) -> None:
                 attributes[which] = attributes[which].translate(_NO_BRACKETS)
         case "width" | "offset":
             attributes.setdefault("unit", "mm")
+        case "divisionvol" if attributes.get("axis") == "kPhi":
+            raise BackendError(f"{element}: Geant4 11.4 misplaces divisions in phi. Use a replica or another backend.")
         case "divisionvol":
             _respell_division(attributes)
         case "loop" if any(child.tag == "parameters" for child in element.children):
             element.children = [node("parameterised_position_size", element.children)]
         case tag if tag in _MISREAD:
-            raise BackendError(f"{element}: Geant4 replaces these dimensions by their units. Use another backend.")
+            raise BackendError(f"{element}: Geant4 11.4 misreads these dimensions. Use another backend.")
 
 
 def _respell_division(attributes: dict[str, str]) -> None:
@@ -63,4 +65,4 @@ def _respell_division(attributes: dict[str, str]) -> None:
     if attributes.get("axis") == "kRho" and (factor := LENGTHS.get(attributes.get("unit", ""))):
         attributes |= {name: f"({attributes.get(name) or 0})*{factor}" for name in ("width", "offset")}
         del attributes["unit"]
-    attributes.setdefault("unit", "rad" if attributes.get("axis") in ("kRho", "kPhi") else "mm")
+    attributes.setdefault("unit", "rad" if attributes.get("axis") == "kRho" else "mm")

@@ -17,6 +17,10 @@ class _Coating:
     surface: str
     targets: tuple[str, ...]  # a volume's name, or the names of the physvol left and the one entered
 
+    @property
+    def is_skin(self) -> bool:
+        return len(self.targets) == 1
+
 
 @dataclass
 class Coatings:
@@ -40,39 +44,41 @@ class Coatings:
         names = {volume.name for volume in volumes}
         keys = {world_key} | {daughter.key for volume in volumes for daughter in volume.daughters}
         for coating in self._written:
-            skin = coating.element.tag == "skinsurface"
-            placed = [target in (names if skin else keys) for target in coating.targets]
+            placed, known = (
+                (names, self.store.volumes.entries) if coating.is_skin else (keys, self.store.placement_names)
+            )
+            outside = [name for name in coating.targets if name not in placed]
             try:
-                self._check(coating, placed)
+                self.store.surfaces.get(coating.surface, coating.element)
+                for name in outside:
+                    self._check_target(coating, name)
             except Fault as fault:
                 self.store.findings.broken.setdefault(coating.element, fault)
-                # A misspelt name may have been meant for anything in the world.
-                unused = any(
-                    self._exists(coating, name) and not used for name, used in zip(coating.targets, placed, strict=True)
-                )
-                if not unused:
+                if not any(name in known for name in outside):  # a misspelt name may be meant for anything
                     self.faults.append(fault)
             else:
-                self._apply(coating, all(placed))
+                if not outside:
+                    self._apply(coating)
         self._doubt_bare_images(volumes)
 
-    def _exists(self, coating: _Coating, name: str) -> bool:
-        return name in (self.store.volumes.entries if len(coating.targets) == 1 else self.store.placement_names)
+    def check_surfaces(self) -> None:
+        """All that can be checked without a world."""
+        for coating in self._written:
+            try:
+                self.store.surfaces.get(coating.surface, coating.element)
+            except Fault as fault:
+                self.faults.append(fault)
 
-    def _check(self, coating: _Coating, placed: list[bool]) -> None:
-        self.store.surfaces.get(coating.surface, coating.element)
-        for name, used in zip(coating.targets, placed, strict=True):
-            if len(coating.targets) == 1:
-                self.store.volumes.get(name, coating.element)
-            elif not used and not self._exists(coating, name):
-                hint = self.store.findings.hint(name, self.store.placement_names)
-                raise Fault(coating.element, f"no physvol is named {name!r}.{hint}")
+    def _check_target(self, coating: _Coating, name: str) -> None:
+        if coating.is_skin:
+            self.store.volumes.get(name, coating.element)
+        elif name not in self.store.placement_names:
+            hint = self.store.findings.hint(name, self.store.placement_names)
+            raise Fault(coating.element, f"no physvol is named {name!r}.{hint}")
 
-    def _apply(self, coating: _Coating, in_use: bool) -> None:
+    def _apply(self, coating: _Coating) -> None:
         first, last = coating.targets[0], coating.targets[-1]
-        if not in_use:
-            return
-        if len(coating.targets) == 1:
+        if coating.is_skin:
             kept = self.skins.setdefault(first, coating.surface)
         else:
             kept = self.borders.setdefault((first, last), coating.surface)

@@ -5,8 +5,9 @@ import hashlib
 import os
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 from xml.parsers import expat
 
@@ -85,9 +86,9 @@ class Document:
     def __init__(self, path: Path, files: Files, depth: int = 0) -> None:
         self.path = path
         self._files = files
-        self._depth = depth
         self._open = [Element("", {})]
-        self._progress = self._feed(expat.ParserCreate(), path, depth)
+        parser = expat.ParserCreate()
+        self._progress = self._feed(parser, path, depth, _with_room_for_entities(files.chunks(path), parser))
         while not self._open[0].children:
             next(self._progress)
         self.root = self._open[0].children[0]
@@ -112,10 +113,10 @@ class Document:
         for _ in self._progress:
             pass
 
-    def _feed(self, parser: expat.XMLParserType, path: Path, depth: int) -> Iterator[None]:
+    def _feed(self, parser: expat.XMLParserType, path: Path, depth: int, chunks: Iterable[bytes]) -> Iterator[None]:
         self._listen(parser, path, depth)
         try:
-            for chunk in self._files.chunks(path):
+            for chunk in chunks:
                 parser.Parse(chunk)
                 yield
             parser.Parse(b"", True)
@@ -154,7 +155,8 @@ class Document:
             if depth >= MAX_NESTING:
                 raise InputError(f"{where}: included files may nest only {MAX_NESTING} deep.")
             included = self._files.beside(system or "", Path(base or path), where)
-            for _ in self._feed(parser.ExternalEntityParserCreate(context), included, depth + 1):
+            inner = parser.ExternalEntityParserCreate(context)
+            for _ in self._feed(inner, included, depth + 1, self._files.chunks(included)):
                 pass
             return 1
 
@@ -167,8 +169,29 @@ class Document:
         parser.ExternalEntityRefHandler, parser.SkippedEntityHandler = entity, skipped
 
 
+def _with_room_for_entities(chunks: Iterable[bytes], parser: expat.XMLParserType) -> Iterator[bytes]:
+    """Expat refuses entities that are 100 times the main file, as a mesh can be. So spaces follow their declarations."""
+    sizes: list[int] = []
+
+    def declared(
+        name: str, is_parameter: int, value: str | None, base: str | None, system: str | None, *_: Any
+    ) -> None:
+        if base and system and os.path.isfile(path := Path(base).parent / system.removeprefix("file://")):  # noqa: PTH113
+            sizes.append(path.stat().st_size)
+
+    parser.EntityDeclHandler = declared
+    for chunk in chunks:
+        for piece in re.split(b"(?<=>)", chunk) if b"<!ENTITY" in chunk or b"<!DOCTYPE" in chunk else [chunk]:
+            yield piece
+            if sizes:
+                yield b" " * (min(sum(sizes), MAX_BYTES) // 20)
+                sizes.clear()
+
+
 def _malformed(error: expat.ExpatError, unfinished: Sequence[Element]) -> str:
     inside = f" inside the <{unfinished[-1].tag}> of line {unfinished[-1].line}" if unfinished else ""
     if error.code in _ENDS_EARLY:
         return f"the file is cut off{inside}. Copy or export it again." if inside else "the file holds no GDML."
-    return f"bad XML at column {error.offset + 1}{inside}: {expat.ErrorString(error.code)}."
+    cure = ' If an accent is there, declare the encoding, as in <?xml version="1.0" encoding="ISO-8859-1"?>.'
+    is_token = error.code == expat.errors.codes[expat.errors.XML_ERROR_INVALID_TOKEN]
+    return f"bad XML at column {error.offset + 1}{inside}: {expat.ErrorString(error.code)}.{cure * is_token}"

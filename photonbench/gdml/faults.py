@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 _LISTED_ERRORS = 20
 _LISTED_WARNINGS = 3
+_FAULTS_OF_ONE_ENTRY = 10_000  # a long loop would repeat its fault for a minute
 _SUGGESTIONS = 20  # each searches all names, so a file with countless bad references would take for ever
 
 
@@ -67,9 +68,8 @@ class Findings:
         """One for each topic, and one for the faults that are not among `errors`."""
         fatal = set(errors)
         unused = [message for message in messages_of(self.broken.values()) if message not in fatal]
-        topics = {"Skipped, since nothing in the world uses it": unused} | {
-            topic: list(cases) for topic, cases in self._doubts.items()
-        }
+        heading = "Broken too, but perhaps not in use" if fatal else "Skipped, since nothing in the world uses it"
+        topics = {heading: unused} | {topic: list(cases) for topic, cases in self._doubts.items()}
         return [_summary(topic, cases) for topic, cases in topics.items() if cases]
 
 
@@ -99,11 +99,16 @@ class Named(Generic[T]):
 def read_all(owner: Element, elements: Iterable[Element], read: Callable[[Element], T]) -> list[T]:
     """Read each element, and go on past a fault so that `owner` fails with all of them."""
     results, faults = [], []
-    for element in elements:
-        try:
-            results.append(read(element))
-        except Fault as fault:
-            faults.append(fault.with_traceback(None))
+    try:
+        for element in elements:
+            try:
+                results.append(read(element))
+            except Fault as fault:
+                faults.append(fault.with_traceback(None))
+                if len(faults) == _FAULTS_OF_ONE_ENTRY:
+                    break
+    except Fault as fault:  # of a loop that was to make more elements
+        faults.append(fault.with_traceback(None))
     if faults:
         raise Fault(owner, causes=faults)
     return results

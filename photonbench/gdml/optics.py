@@ -1,5 +1,8 @@
 """Materials and optical surfaces. A material's chemistry has no bearing on optical photons, and is not read."""
 
+import numpy as np
+
+from photonbench.arrays import Floats
 from photonbench.errors import InputError
 from photonbench.gdml.document import Element
 from photonbench.gdml.faults import Fault, Named, read_all
@@ -8,16 +11,12 @@ from photonbench.gdml.scope import Scope
 from photonbench.scene.catalogue import PROPERTIES
 from photonbench.scene.optics import Material, Properties, Surface, Table
 from photonbench.scene.properties import CHOICES, choice, table_of, with_property
+from photonbench.scene.structure import stripped
 from photonbench.scene.units import TEMPERATURES
 
 _ROOM_TEMPERATURE = 293.15
 # The defaults of GDML's schema, which Geant4 applies when it validates a file.
 SURFACE_DEFAULTS = {"model": "glisur", "finish": "polished", "type": "dielectric_dielectric"}
-
-
-def stripped(name: str) -> str:
-    """What Geant4 keeps of the name of a material or a property."""
-    return name.partition("0x")[0]
 
 
 def material_named(name: str, user: Element, materials: Named[Material]) -> Material:
@@ -63,7 +62,7 @@ def _properties(owner: Element, scope: Scope) -> Properties:
             return name, None
         matrix = scope.findings.attempt(element, lambda _: scope.matrices.get(element.attributes["ref"], element))
         if not isinstance(matrix, Fault):
-            return name, float(matrix[0, 0]) if matrix.shape[1] == 1 else table_of(matrix[:, 0], matrix[:, 1])
+            return name, _value_of(matrix, element, scope)
         if name in PROPERTIES and PROPERTIES[name].in_flight:
             raise matrix
         scope.findings.doubt("Left out for a broken matrix; photons can fly without it", element)
@@ -74,3 +73,16 @@ def _properties(owner: Element, scope: Scope) -> Properties:
         if value is not None:
             properties = with_property(properties, name, value)
     return properties
+
+
+def _value_of(matrix: Floats, element: Element, scope: Scope) -> Table | float:
+    if matrix.shape[1] == 1:
+        if len(matrix) > 1:
+            scope.findings.doubt(
+                'As in Geant4, coldim="1" makes a constant of the first value; a table needs 2', element
+            )
+        return float(matrix[0, 0])
+    rises = np.diff(matrix[:, :2], axis=0)
+    if (rises[:, 0] > 0).any() and rises[rises[:, 0] == 0, 1].any():
+        scope.findings.doubt("As in Geant4, rows of equal energy swap places, which turns a step into spikes", element)
+    return table_of(matrix[:, 0], matrix[:, 1])

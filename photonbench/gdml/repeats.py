@@ -1,13 +1,13 @@
 """Replicas, divisions and parameterised volumes: one physical volume whose copies fill a mother alone."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 
-from photonbench.elementary import cos
 from photonbench.errors import InputError
-from photonbench.gdml.cells import Cell, Cells, Cuts, division_cells, replica_cells
+from photonbench.gdml.cells import Cell, Cells, Cuts, division_cells, replica_cells, side_over_corner
 from photonbench.gdml.document import Element
 from photonbench.gdml.faults import Fault
 from photonbench.gdml.frames import rotation
@@ -31,6 +31,7 @@ _RESIZABLE: dict[str, dict[str, str]] = {
     "polycone": _OUTLINE,
     "polyhedra": _OUTLINE,
 }
+_DIMENSIONS = [f"{kind}_dimensions" for kind in _RESIZABLE]
 
 
 class Repeat:
@@ -120,24 +121,23 @@ def _division_cuts(element: Element, scope: Scope) -> Cuts:
 
 
 def _listed_cells(element: Element, solid: Solid, scope: Scope) -> list[Cell]:
-    tags = [f"{kind}_dimensions" for kind in _RESIZABLE]
     cells = []
-    for parameters in _parameters(element.children, scope):
-        vectors = vectors_in(parameters, ("position", "rotation"), tags, scope)
-        given = [child for child in parameters.children if child.tag in tags]
-        resized = _with_dimensions(solid, given[-1], scope) if given else solid
-        cells.append(Cell(resized, rotation(vectors.get("rotation", ZERO)).T, vectors.get("position", ZERO)))
-    if not cells:
+    with closing(scope.unrolled(element.children)) as children:
+        for child in children:
+            if child.tag == "parameters":
+                cells.append(_listed_cell(child, solid, scope))
+            elif child.tag == "parameterised_position_size":
+                cells += _listed_cells(child, solid, scope)
+    if not cells and element.tag == "paramvol":
         raise Fault(element, "it has no <parameters>.")
     return cells
 
 
-def _parameters(elements: Iterable[Element], scope: Scope) -> Iterator[Element]:
-    for element in scope.unrolled(elements):
-        if element.tag == "parameters":
-            yield element
-        elif element.tag == "parameterised_position_size":
-            yield from _parameters(element.children, scope)
+def _listed_cell(parameters: Element, solid: Solid, scope: Scope) -> Cell:
+    vectors = vectors_in(parameters, ("position", "rotation"), _DIMENSIONS, scope)
+    given = [child for child in parameters.children if child.tag in _DIMENSIONS]
+    resized = _with_dimensions(solid, given[-1], scope) if given else solid
+    return Cell(resized, rotation(vectors.get("rotation", ZERO)).T, vectors.get("position", ZERO))
 
 
 def _with_dimensions(solid: Solid, dimensions: Element, scope: Scope) -> Solid:
@@ -147,8 +147,7 @@ def _with_dimensions(solid: Solid, dimensions: Element, scope: Scope) -> Solid:
     if dimensions.tag != f"{solid.kind}_dimensions":
         raise Fault(dimensions, f"the solid {solid.name!r} needs <{solid.kind}_dimensions>.")
     resized = replace(read_primitive(dimensions, scope, solid.kind, _RESIZABLE[solid.kind]), name=solid.name)
-    if solid.kind != "polyhedra" or resized.values["numsides"] < 1:
+    if solid.kind != "polyhedra":
         return resized
-    opening = resized.values["deltaphi"] if 0 < resized.values["deltaphi"] < 2 * np.pi else 2 * np.pi
-    to_sides = cos(opening / resized.values["numsides"] / 2)  # here the radii reach the corners
-    return replace(resized, rows={"zplane": resized.rows["zplane"] * (1, to_sides, to_sides)})
+    ratio = side_over_corner(resized)
+    return replace(resized, rows={"zplane": resized.rows["zplane"] * (1, ratio, ratio)})

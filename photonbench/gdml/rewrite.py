@@ -10,12 +10,11 @@ from typing import TypeVar
 from photonbench.errors import InputError
 from photonbench.gdml.cleaning import clean
 from photonbench.gdml.document import Element
-from photonbench.gdml.optics import stripped
 from photonbench.gdml.sections import Reading
 from photonbench.gdml.writing import node, optics_sections, write_xml
 from photonbench.scene.optics import Material, Surface
 from photonbench.scene.scene import Scene
-from photonbench.scene.structure import Volume, volumes_in, world_key
+from photonbench.scene.structure import Volume, stripped, volumes_in, world_key
 
 _Owner = TypeVar("_Owner", Material, Surface)
 

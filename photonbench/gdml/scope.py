@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ from photonbench.arrays import Floats
 from photonbench.errors import InputError
 from photonbench.gdml.document import Element
 from photonbench.gdml.faults import Fault, Findings, Named
-from photonbench.gdml.limits import MAX_LOOP_TURNS
+from photonbench.gdml.limits import MAX_LOOPED
 from photonbench.scene.expressions import BUILT_IN, ExpressionError, UnknownNameError, Value, evaluate
 from photonbench.scene.units import ANGLES, IN_ATTRIBUTES, LENGTHS
 
@@ -22,6 +22,7 @@ ZERO: Vector = (0.0, 0.0, 0.0)
 ONE: Vector = (1.0, 1.0, 1.0)
 
 _INDICES = re.compile(r"\[([^\[\]]*)\]")
+_CELL = re.compile(r"(_\d+){1,2}$")
 _VECTORS = {"position": (ZERO, LENGTHS), "rotation": (ZERO, ANGLES), "scale": (ONE, IN_ATTRIBUTES)}
 _TURNS_WORTH_ARRAYS = 32
 
@@ -46,7 +47,7 @@ class Scope:
         self._broken: dict[str, Fault] = {}
         self._variables: set[str] = set()
         self._loops: list[int] = []  # the numbers of turns of those that are running
-        self._turns_taken = 0
+        self._repeated = 0  # elements, by all loops so far
         self._innermost: _Turns | None = None
 
     def define(self, element: Element) -> None:
@@ -86,7 +87,10 @@ class Scope:
 
     def integer(self, element: Element, attribute: str, default: int = 0) -> int:
         text = element.attributes.get(attribute)
-        return default if text is None else self._whole(text, element)
+        value = default if text is None else self._whole(text, element)
+        if abs(value) >= 2**31:
+            raise Fault(element, f'{attribute}="{text}" is beyond the limit of 2^31 for whole numbers.')
+        return value
 
     def unit(self, element: Element, attribute: str, known: Mapping[str, float]) -> float:
         text = element.attributes.get(attribute)
@@ -121,15 +125,16 @@ class Scope:
         try:
             return float(evaluate(self.indexed(text, element), self._values)) if text else 0.0
         except UnknownNameError as error:
-            if cause := self._broken.get(error.name) or self._broken.get(error.name.rstrip("0123456789_")):
+            cause = self._broken.get(error.name) or self.matrices.entries.get(_CELL.sub("", error.name))
+            if isinstance(cause, Fault):
                 raise Fault(element, causes=[cause]) from None
             reason = f"{error} before this line.{self.findings.hint(error.name, self._values)}"
         except ExpressionError as error:
             reason = f"{error}."
         raise Fault(element, f"cannot evaluate {text.strip()[:200]!r}: {reason}")
 
-    def unrolled(self, elements: Iterable[Element]) -> Iterator[Element]:
-        """The elements, with the children of each <loop> in its place once a turn."""
+    def unrolled(self, elements: Iterable[Element]) -> Generator[Element, None, None]:
+        """The elements, with the children of each <loop> in its place once a turn. Closing it ends those loops."""
         for element in elements:
             if element.tag == "loop":
                 yield from self.turns(element)
@@ -155,19 +160,20 @@ class Scope:
             self._innermost = None
 
     def _range(self, loop: Element, variable: str) -> range:
-        start = self.integer(loop, "from") if loop.attributes.get("from") else self._whole(variable, loop)
-        stop, step = self.integer(loop, "to"), self.integer(loop, "step")
+        start = self._whole(loop.attributes.get("from") or variable, loop)
+        stop, step = self._whole(loop.attributes.get("to", ""), loop), self.integer(loop, "step")
         if start > stop:
             self.findings.doubt("As in Geant4, a loop that counts down makes no turn", loop)
             return range(0)
         if step <= 0:
             raise Fault(loop, f"with step {step} it never ends. Give a step above 0.")
         count = (stop - start) // step + 1
-        self._turns_taken += count
-        if max(self._turns_taken, count * math.prod(self._loops)) > MAX_LOOP_TURNS:
+        repeated = count * max(len(loop.children), 1)
+        self._repeated += repeated
+        if max(self._repeated, repeated * math.prod(self._loops)) > MAX_LOOPED:
             raise InputError(
-                f"{loop}: from {start:.6g} to {loop.attributes.get('to')} passes the limit of {MAX_LOOP_TURNS:,} "
-                "turns for all loops together. Place a volume that holds many copies several times instead."
+                f"{loop}: from {start:.6g} to {loop.attributes.get('to')} passes the limit of {MAX_LOOPED:,} "
+                "elements that loops may make. Place a volume that holds many copies several times instead."
             )
         return range(start, stop + 1, step)
 
@@ -196,28 +202,33 @@ class Scope:
         return self.number(element, "value") * unit
 
     def _bind(self, name: str, value: float | Fault, element: Element) -> None:
-        if name in self._values or name in self._broken:
-            whose = "a unit or a built-in constant" if name in BUILT_IN else "taken"
-            fault = Fault(element, f"the name {name!r} is {whose}, and Geant4 refuses a second value. Rename it.")
-            if value == self._values.get(name):
-                self.findings.leave_out(element)
-                return
-            value = self.findings.broken.setdefault(element, fault)
-        if isinstance(value, Fault):
+        if name in self._values and value == self._values[name]:
+            self.findings.leave_out(element)
+        elif name in self._values or isinstance(value, Fault):
             self._values.pop(name, None)
-            self._broken[name] = value
-        else:
+            self._broken[name] = value if isinstance(value, Fault) else self._taken(name, element)
+        elif name not in self._broken:
             self._values[name] = value
 
+    def _taken(self, name: str, element: Element) -> Fault:
+        whose = "that of a unit or a built-in constant" if name in BUILT_IN else "taken"
+        fault = Fault(element, f"the name {name!r} is {whose}, and Geant4 refuses a second value. Rename it.")
+        return self.findings.broken.setdefault(element, fault)
+
     def _define_matrix(self, element: Element) -> None:
+        """Its cells become constants, such as `name_0_1`."""
         name, matrix = self.name(element), self.findings.attempt(element, self._matrix)
+        if not isinstance(matrix, Fault) and name.isidentifier():
+            indices = np.ndindex(matrix.size if 1 in matrix.shape else matrix.shape)
+            names = ["_".join([name, *map(str, index)]) for index in indices]
+            cells = dict(zip(names, matrix.ravel().tolist(), strict=True))
+            if not any(cell in self._values for cell in cells):
+                self._values |= cells
+            elif isinstance(earlier := self.matrices.entries.get(name), np.ndarray) and np.array_equal(earlier, matrix):
+                self.findings.leave_out(element)
+            else:
+                matrix = self._taken(name, element)
         self.matrices.entries[name] = matrix
-        if isinstance(matrix, Fault):
-            self._broken.setdefault(name, matrix)
-            return
-        cells = matrix.ravel() if 1 in matrix.shape else matrix
-        for index, value in zip(np.ndindex(cells.shape), cells.ravel().tolist(), strict=True):
-            self._bind("_".join([name, *map(str, index)]), value, element)
 
     def _matrix(self, element: Element) -> Floats:
         columns = self.integer(element, "coldim")

@@ -7,14 +7,14 @@ from pathlib import Path
 from photonbench.gdml.coatings import Coatings
 from photonbench.gdml.document import Document, Element
 from photonbench.gdml.faults import Fault, GdmlError, messages_of
-from photonbench.gdml.optics import read_material, read_surface, stripped
+from photonbench.gdml.optics import read_material, read_surface
 from photonbench.gdml.scope import Scope
 from photonbench.gdml.solids import SolidReader, child_of
 from photonbench.gdml.store import Store
 from photonbench.gdml.structure import StructureReader
 from photonbench.scene.optics import Material, Surface
 from photonbench.scene.scene import Scene
-from photonbench.scene.structure import Volume, volumes_in, world_key
+from photonbench.scene.structure import Volume, stripped, volumes_in, world_key
 
 _MODULE_DEPTH = 5  # what a module adds to the nesting of elements
 
@@ -35,6 +35,7 @@ class Reading:
         self._volumes = [] if isinstance(world, Fault) else volumes_in(world)
         if isinstance(world, Fault):
             self.faults.append(world)
+            self.coatings.check_surfaces()
         else:
             self.coatings.resolve(self._volumes, world_key(world))
         self.errors = messages_of(self.faults + self.coatings.faults)

@@ -1,16 +1,17 @@
 """Volumes and assemblies."""
 
 from collections.abc import Callable
+from contextlib import closing
 
 from photonbench.gdml.document import Element
 from photonbench.gdml.faults import Fault, Named, read_all
-from photonbench.gdml.optics import material_named, stripped
+from photonbench.gdml.optics import material_named
 from photonbench.gdml.placements import Assembly, Daughters, Physvol
 from photonbench.gdml.repeats import REPEATS, Repeat
 from photonbench.gdml.scope import ONE, ZERO, Scope
 from photonbench.gdml.solids import child_of, vectors_in
 from photonbench.gdml.store import Store
-from photonbench.scene.structure import Auxiliary, Volume
+from photonbench.scene.structure import Auxiliary, Volume, stripped
 
 
 class StructureReader:
@@ -42,7 +43,8 @@ class StructureReader:
         name, scope = self._current, self._scope
         solid_name = scope.name(child_of(element, "solidref"), "ref")
         material = stripped(scope.name(child_of(element, "materialref"), "ref"))
-        contents = [each for each in read_all(element, scope.unrolled(element.children), self._part) if each]
+        with closing(scope.unrolled(element.children)) as children:
+            contents = [each for each in read_all(element, children, self._part) if each]
         solid = self._store.solids.get(solid_name, element)
         repeat = next((each for each in contents if isinstance(each, Repeat)), None)
         if repeat and len(contents) > 1:

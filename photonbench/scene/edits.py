@@ -12,7 +12,7 @@ from photonbench.scene.optics import Material, Properties, Surface, Table
 from photonbench.scene.properties import CHOICES, choice
 from photonbench.scene.quantities import angle, property_value, quantity
 from photonbench.scene.scene import Scene
-from photonbench.scene.structure import matches, plain_name
+from photonbench.scene.structure import matches, plain_name, stripped
 from photonbench.scene.units import TEMPERATURES
 
 Owners = Literal["material", "surface"]
@@ -71,6 +71,8 @@ def set_values(scene: Scene, kind: Owners, glob: str, values: Mapping[str, Any])
 
 def owners_matching(scene: Scene, kind: Owners, glob: str) -> list[str]:
     names = scene.materials if kind == "material" else scene.surfaces
+    if kind == "material" and stripped(glob) in names:
+        return [stripped(glob)]
     return [glob] if glob in names else [name for name in names if matches(name, glob)]
 
 

@@ -49,6 +49,11 @@ def plain_name(name: str) -> str:
     return _POINTER_SUFFIX.sub("", name)
 
 
+def stripped(name: str) -> str:
+    """What Geant4 keeps of the name of a material or a property, whether or not an address follows."""
+    return name.partition("0x")[0]
+
+
 def matches(name: str, glob: str) -> bool:
     """With or without the address. The mirror image of a volume answers to the original's name too."""
     spellings = {name, name.removesuffix(MIRRORED)}
