@@ -34,7 +34,8 @@ def track_light(keys: Keys, request: Request) -> GeneratedLight:
             raise InputError(message)
         warn(message)
     counts = _counts_by_event(yields, events, request, keys.where)
-    count = int(counts.sum()) if request.count is None else request.count
+    counts = counts if request.count is None else _thinned(counts, request.count)
+    count = int(counts.sum())
     kinds, records, origins = (np.tile(yields[column], len(counts)) for column in ("kind", "record", "step"))
     emitters = Emitters(first_rows_of(counts), kinds, records, **light.tables)
     runs = events_of(np.arange(len(counts)), counts.sum(axis=1), count)
@@ -57,6 +58,15 @@ def _counts_by_event(yields: Array, events: int, request: Request, where: str) -
         parts.append(photon_counts(np.tile(yields, more), request, done * pieces).reshape(more, len(yields)))
         done, photons = done + more, photons + int(parts[-1].sum())
     return np.concatenate(parts)
+
+
+def _thinned(counts: Ints, count: int) -> Ints:
+    """The events that hold `count` photons. The last one loses its surplus evenly, so that it keeps its whole track."""
+    totals = np.cumsum(counts.sum(axis=1))
+    counts = counts[: np.searchsorted(totals, count) + 1]
+    running, kept = np.cumsum(counts[-1]).tolist(), count - int(counts[:-1].sum())
+    counts[-1] = np.diff([0, *(so_far * kept // max(running[-1], 1) for so_far in running)])
+    return counts
 
 
 def _steps(keys: Keys, request: Request) -> Array:

@@ -176,6 +176,11 @@ def test_a_count_repeats_a_track(bench):
     assert sizes_of(bench, track, count=sizes[:3].sum() + 10).tolist() == [*sizes[:3], 10]
 
 
+def test_a_small_count_thins_the_whole_track(bench):
+    whole, thinned = (photons_of(bench, MUON, count).position[:, 2] for count in (None, 1000))
+    assert len(thinned) == 1000 and len(whole) > 5000 and stats.ks_2samp(whole, thinned).pvalue > 1e-3
+
+
 def test_a_dark_track(bench):
     track = {**MUON, "momentum": 30, "light": "cherenkov"}
     with pytest.warns(PhotonbenchWarning, match="gives no light"):
