@@ -47,7 +47,7 @@ def _arranged(logic: Logic, known: Sequence[Face], *, boxed: bool) -> Logic:
 
 
 def _every(parts: Sequence[Logic], known: Sequence[Face], *, boxed: bool) -> Logic:
-    """An intersection. Its parts lose their boxes, so that the convex ones form one cell, which the rest can rely on."""
+    """An intersection. Its parts lose their boxes, so the convex ones form one cell, which the rest can rely on."""
     parts = conditions(all_of(part.part if isinstance(part, Bounded) else part for part in parts))
     cells = [part for part in parts if isinstance(part, Cell)]
     inner = (*known, *(face for convex in cells for face in convex.faces))

@@ -1,0 +1,70 @@
+"""Straight lines through the geometry, followed by the navigator that flies the reference's photons."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from photonbench.arrays import Bools, Floats, Ints
+from photonbench.geometry.layout import Layout
+from photonbench.geometry.navigation import Navigator
+from photonbench.geometry.surface_points import distances_to_surface
+
+_MOSTLY_EMPTY = 3  # a lone envelope that is this many times larger than its contents is left out of the frame
+
+
+@dataclass(frozen=True, eq=False)
+class Crossings:
+    """The next boundary of each line that is still under way."""
+
+    lines: Ints
+    distances: Floats  # from the lines' starts
+    normals: Floats
+    before: Ints  # paths
+    beyond: Ints
+
+
+class Lines:
+    """Parallel lines of given lengths. One that starts outside the world begins where it enters."""
+
+    def __init__(self, navigator: Navigator, starts: Floats, direction: Floats, lengths: Floats | float) -> None:
+        self._navigator, self._starts = navigator, starts
+        self._directions = np.broadcast_to(direction, starts.shape)
+        self._lengths = np.broadcast_to(lengths, len(starts))
+        self.begins = distances_to_surface(navigator.probe(0), starts, self._directions, entering=True)
+        self.going: Bools = self.begins < self._lengths  # may be cleared by the caller, to end a line early
+        self.first_paths = np.full((len(starts), navigator.depth), -1, np.int32)
+        lines = np.flatnonzero(self.going)
+        self.first_paths[lines] = navigator.locate(self._at(lines, self.begins[lines]), self._directions[lines])
+
+    def crossings(self, most: int) -> Iterator[Crossings]:
+        lines, paths, flown = np.arange(len(self._starts)), self.first_paths, self.begins
+        for _ in range(most):
+            on = np.flatnonzero(self.going[lines] & (paths[:, 0] >= 0))
+            if not len(on):
+                return
+            lines, paths, flown = lines[on], paths[on], flown[on]
+            rest = self._lengths[lines] - flown
+            met = self._navigator.next_boundaries(paths, self._at(lines, flown), self._directions[lines], rest)
+            lines, flown = lines[met.rays], flown[met.rays] + met.distances
+            yield Crossings(lines, flown, met.normals, paths[met.rays], met.beyond)
+            paths = met.beyond
+
+    def _at(self, lines: Ints, distances: Floats) -> Floats:
+        return self._starts[lines] + distances[:, None] * self._directions[lines]
+
+
+def frame_of(layout: Layout) -> Floats:
+    """A box around what is worth seeing: the world's contents, without envelopes that are mostly empty."""
+    box, volume, rotation, translation = layout.shapes[0].bounds, 0, np.eye(3), np.zeros(3)
+    while daughters := layout.daughters(volume):
+        least, most = layout.bounds[daughters, 0].min(axis=0), layout.bounds[daughters, 1].max(axis=0)
+        middle, half = rotation @ (least + most) / 2 + translation, np.abs(rotation) @ (most - least) / 2
+        if not half.all() or (volume and np.ptp(box, axis=0).max() < _MOSTLY_EMPTY * 2 * half.max()):
+            break
+        box = np.array([middle - half, middle + half])
+        if len(daughters) > 1:
+            break
+        translation = translation + rotation @ layout.translations[daughters[0]]
+        volume, rotation = layout.volume_of[daughters[0]], rotation @ layout.rotations[daughters[0]]
+    return box
