@@ -56,7 +56,7 @@ def voxel_light(
     voxels: Ints = np.arange(np.prod(bins))
     in_medium = np.zeros(0, bool)
     if medium is not None:
-        in_medium = _volumes_of_medium(request.locator.layout, medium)
+        in_medium = volumes_of_medium(request.locator.layout, medium)
         parts = np.array_split(voxels, len(voxels) // _VOXELS_AT_ONCE + 1)
         voxels = np.concatenate([_holding(in_medium, lamp, part, request.locator) for part in parts])
         if not len(voxels):
@@ -76,7 +76,7 @@ def colour_of(scene: Scene, source: Source) -> dict[str, Any]:
     return {key: keys.data(key) if key == "spectrum" else keys.values[key] for key in COLOUR_KEYS if key in keys}
 
 
-def _volumes_of_medium(layout: Layout, glob: str) -> Bools:
+def volumes_of_medium(layout: Layout, glob: str) -> Bools:
     chosen = np.array([matches(volume.material, glob) or matches(volume.name, glob) for volume in layout.volumes])
     if not chosen.any():
         hint = suggestion(
