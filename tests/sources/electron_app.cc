@@ -8,6 +8,7 @@
 #include "G4OpticalParameters.hh"
 #include "G4OpticalPhysics.hh"
 #include "G4ParticleGun.hh"
+#include "G4ProcessTable.hh"
 #include "G4RunManager.hh"
 #include "G4UserSteppingAction.hh"
 #include "G4VModularPhysicsList.hh"
@@ -63,5 +64,8 @@ int main(int count, char** arguments) {
   run.SetUserAction(new Gun);
   run.SetUserAction(new Stepping(arguments[3], with_light ? arguments[4] : ""));
   run.Initialize();
+  // G4OpticalPhysics lets photons scintillate too. That runs after a refraction, and restores the old medium's speed.
+  if (with_light)
+    G4ProcessTable::GetProcessTable()->SetProcessActivation("Scintillation", G4OpticalPhoton::Definition(), false);
   run.BeamOn(std::stoi(arguments[2]));
 }

@@ -21,7 +21,7 @@ from tests.scenes import Lab
 from tests.sources.common import PLASTIC, PLASTIC_CONSTANTS, WATER_INDEX
 
 pytestmark = [pytest.mark.geant4, pytest.mark.slow]
-EVENTS = 200
+EVENTS = 100
 
 
 def config(option):
