@@ -33,6 +33,7 @@ def export(
         raise InputError(f"--channels is missing. {CHANNEL_CHOICES}")
     library = load_map(folder)
     library.export_larsoft(file, channels, overwrite=overwrite)
-    print(f"Saved in {file}. LArSoft's own voxels must match these, which are in cm:")
+    print(f"Saved in {file}. Give LArSoft's PhotonVisibilityService these voxels, which are in cm:")
+    print("  UseCryoBoundary: false")
     for axis, edges in zip("XYZ", library.edges, strict=True):
         print(f"  {axis}Min: {edges[0] / 10:.12g}  {axis}Max: {edges[-1] / 10:.12g}  N{axis}: {len(edges) - 1}")

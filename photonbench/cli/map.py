@@ -1,5 +1,6 @@
 """`photonbench map`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -48,7 +49,12 @@ def map(
     plan = plan_map(loaded, grid_for(loaded, corners, divisions, medium), count, medium, colour, numbers)
     out = options.out or ranks.broadcast(new_folder_name(loaded.name, "map"))
     with Engine(loaded, options.backend, ranks.place(options.engine_settings(), options.backend)) as engine:
-        fly_map(engine, plan, out, options.overwrite, ranks)
+        try:
+            fly_map(engine, plan, out, options.overwrite, ranks)
+        except (KeyboardInterrupt, SystemExit):
+            if ranks.is_first:
+                typer.echo(f"Interrupted. To go on, repeat the command with --out {shlex.quote(str(out))}.", err=True)
+            raise
     if ranks.is_first:
         show_map(out)
 
@@ -64,6 +70,6 @@ def show_map(folder: Path) -> None:
     spans = ", ".join(f"{axis} {edges[0]:g} to {edges[-1]:g}" for axis, edges in zip("xyz", library.edges, strict=True))
     print(
         f"{' × '.join(str(bins) for bins in library.born.shape)} voxels, {(library.born > 0).sum():,} with light "
-        f"({spans} mm); {library.summary['sensors']:,} sensors"
+        f"({spans} mm)"
     )
     print_record(library.summary, folder)

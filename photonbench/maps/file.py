@@ -16,6 +16,7 @@ import numpy as np
 
 from photonbench.arrays import Array, Floats, Ints
 from photonbench.errors import InputError
+from photonbench.results.hdf5 import new_hdf5
 from photonbench.results.tallies import Counts
 
 FORMAT = "photonbench-map/1"
@@ -74,7 +75,7 @@ def write_map(file: Path, edges: Iterable[Floats], born: Ints, sensors: int, blo
     """Returns the hits by sensor. Chunks without hits take no room."""
     detected, by_sensor = np.zeros(born.shape, np.int64), np.zeros(sensors, np.int64)
     chunks = (*block_shape(born.shape, sensors), min(sensors, _CHUNK_CELLS))
-    with file.open("w+b") as raw, h5py.File(raw, "w") as out:  # through Python, a full disk is a plain OSError
+    with new_hdf5(file) as out:
         out.attrs["format"] = FORMAT
         for axis, values in zip("xyz", edges, strict=True):
             out.create_dataset(f"edges_{axis}", data=values).attrs["unit"] = "mm"

@@ -5,7 +5,6 @@ appears by a rename, and `map.h5` is put together from them at the end.
 """
 
 import json
-import os
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
@@ -15,6 +14,8 @@ import h5py
 import numpy as np
 
 from photonbench.results.batch import Batch
+from photonbench.results.folder import flush_to_disk
+from photonbench.results.hdf5 import new_hdf5
 from photonbench.results.tallies import Counts
 from photonbench.results.totals import Totals
 
@@ -72,11 +73,9 @@ class Pieces:
         columns = {"keys": np.concatenate(keys), "counts": np.concatenate(counts), "ends": np.cumsum([*map(len, keys)])}
         self.folder.mkdir(exist_ok=True)
         scratch = self.folder / f"{batches[0].start}-{batches[-1].stop}.new"
-        with scratch.open("w+b") as raw:
-            with h5py.File(raw, "w") as piece:
-                piece.attrs["totals"] = json.dumps(asdict(totals))
-                for name, values in columns.items():
-                    piece.create_dataset(name, data=values, compression="lzf", shuffle=True)
-            raw.flush()
-            os.fsync(raw.fileno())  # a node that goes down must not leave a piece with a name and no content
+        with new_hdf5(scratch) as piece:
+            piece.attrs["totals"] = json.dumps(asdict(totals))
+            for name, values in columns.items():
+                piece.create_dataset(name, data=values, compression="lzf", shuffle=True)
+        flush_to_disk(scratch)  # a node that goes down must not leave a piece with a name and no content
         scratch.replace(scratch.with_suffix(".h5"))

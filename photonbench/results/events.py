@@ -24,10 +24,14 @@ def write_events(folder: Path, events: Events, ranges: Sequence[IdRange]) -> Non
             csv.writer(file, lineterminator="\n").writerows([EVENT_COLUMNS, *event_rows(events, ranges)])
 
 
-def read_events(folder: Path) -> Events:
+def read_events(folder: Path, photons: int) -> Events:
     file = folder / "events.csv"
+    damaged = InputError(f"{file} is missing or has been changed. Restore it as the run wrote it.")
     try:
         with file.open(newline="", encoding="utf-8") as lines:
-            return [(int(row["event"]), int(row["photons"])) for row in csv.DictReader(lines)]
+            events = [(int(row["event"]), int(row["photons"])) for row in csv.DictReader(lines)]
     except (OSError, KeyError, TypeError, ValueError, csv.Error) as error:
-        raise InputError(f"{file} is missing or has been changed. Restore it as the run wrote it.") from error
+        raise damaged from error
+    if sum(size for _, size in events) != photons:
+        raise damaged
+    return events

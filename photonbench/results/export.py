@@ -9,6 +9,7 @@ import numpy as np
 
 from photonbench.arrays import Array
 from photonbench.errors import InputError
+from photonbench.results.hdf5 import new_hdf5
 
 Tables = Mapping[str, Iterable[Mapping[str, Array]]]  # each table in pieces, at least one; text has the type object
 
@@ -25,7 +26,7 @@ def write_hdf5(file: Path, tables: Tables, record: Mapping[str, Any]) -> None:
     """A group for each table, with a dataset for each column."""
     import h5py
 
-    with file.open("w+b") as raw, h5py.File(raw, "w") as out:  # through Python, a full disk is a plain OSError
+    with new_hdf5(file) as out:
         out.attrs["record"] = json.dumps(record)
         for table, pieces in tables.items():
             group = out.create_group(table, track_order=True)

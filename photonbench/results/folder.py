@@ -25,8 +25,7 @@ _DERIVED = {"report.html", "slices.png"}  # added to a finished folder later, an
 def new_folder_name(scene_name: str, kind: str) -> Path:
     """The first free one of `tank-run-001`, `tank-run-002`... in the working folder."""
     stem = re.sub(r"\W+", "-", scene_name).strip("-") or "scene"
-    names = (Path(f"{stem}-{kind}-{number:03}") for number in itertools.count(1))
-    return next(name for name in names if not os.path.lexists(name) and not _workspace(name).exists())
+    return _numbered(Path(f"{stem}-{kind}"))
 
 
 @contextmanager
@@ -46,8 +45,7 @@ def output_folder(
             _check_target(target, overwrite)
         with _disk_may_fill(out):
             yield _staging_folder(workspace, resume, overwrite)
-            _check_target(target, overwrite)
-            _publish(workspace, target)
+            _publish(workspace, target, overwrite)
 
 
 @contextmanager
@@ -61,7 +59,7 @@ def output_file(file: str | os.PathLike[str], *, overwrite: bool = False) -> Ite
     with _locked_workspace(target) as workspace, _disk_may_fill(file):
         scratch = _staging_folder(workspace, None, overwrite) / target.name
         yield scratch
-        _flush(scratch.parent)
+        flush_to_disk(scratch)
         scratch.replace(target)
 
 
@@ -69,6 +67,11 @@ def check_room(folder: Path, size: int, cure: str) -> None:
     """Refuse at once what will take more bytes than are free."""
     if size > (free := shutil.disk_usage(folder).free):
         raise InputError(f"The output needs {size / 1e9:,.1f} GB, and its disk has {free / 1e9:,.1f} GB free. {cure}")
+
+
+def flush_to_disk(file: Path) -> None:
+    with file.open("rb") as opened:
+        os.fsync(opened.fileno())
 
 
 @contextmanager
@@ -79,6 +82,11 @@ def _disk_may_fill(out: str | os.PathLike[str]) -> Iterator[None]:
         if error.errno not in _OUT_OF_SPACE:
             raise
         raise InputError(f"Cannot write {out}: {os.strerror(error.errno)}. Make room, or write elsewhere.") from error
+
+
+def _numbered(path: Path) -> Path:
+    names = (path.with_name(f"{path.name}-{number:03}") for number in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name) and not _workspace(name).exists())
 
 
 def _workspace(target: Path) -> Path:
@@ -151,21 +159,19 @@ def _staging_folder(workspace: Path, resume: Mapping[str, Any] | None, overwrite
     return folder
 
 
-def _publish(workspace: Path, target: Path) -> None:
+def _publish(workspace: Path, target: Path, overwrite: bool) -> None:
     new, old = workspace / _NEW, workspace / _OLD
+    try:
+        _check_target(target, overwrite)
+    except InputError as error:  # something took the name during the work
+        raise InputError(f"{error} The finished result is in {new.rename(_numbered(target))}.") from None
     if target.exists():
-        _flush(new)
+        for file in filter(Path.is_file, new.rglob("*")):
+            flush_to_disk(file)  # before the old result leaves it
         _carry_over_users_files(target, new)
         shutil.rmtree(old, ignore_errors=True)
         target.rename(old)
     new.rename(target)
-
-
-def _flush(folder: Path) -> None:
-    """The new result must be on the disk before the old one leaves it."""
-    for file in filter(Path.is_file, folder.rglob("*")):
-        with file.open("rb") as opened:
-            os.fsync(opened.fileno())
 
 
 def _carry_over_users_files(old: Path, new: Path) -> None:

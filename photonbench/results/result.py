@@ -161,5 +161,5 @@ def load_result(folder: str | os.PathLike[str]) -> Result:
                     f"{path / name}.npy has {len(arrays[name]):,} rows, but run.json counts {length:,}. "
                     "Restore the files as the run wrote them."
                 )
-    events = read_events(path) if "events.csv" in summary["files"] else ()
+    events = read_events(path, summary["photons"]) if "events.csv" in summary["files"] else ()
     return Result(summary, arrays, events, folder=path.resolve())

@@ -57,7 +57,7 @@ def checked_job(
     """A job for all photons of a source."""
     common, keep = checked_numbers(seed, first_id, max_steps, batch), saved_arrays(save)
     points = whole_number(record_points, "--record-points", 1, MAX_RECORD_POINTS)
-    count = _optional(count, "--count", 0, MAX_PHOTONS)
+    count = _optional(count, "--count", 1, MAX_PHOTONS)
     light = light_of(scene, source, count=count, seed=common["seed"], first_id=common["first_id"])
     check_ids(common["first_id"], range(light.count))
     return Job(light, range(light.count), keep=keep, record_points=points, **common)

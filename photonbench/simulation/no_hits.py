@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 
 from photonbench.geometry.layout import layout_of
-from photonbench.geometry.sensors import can_detect, sensors_of
+from photonbench.geometry.sensors import sensors_of
 from photonbench.scene.optics import Surface
 from photonbench.scene.scene import Scene
 from photonbench.scene.structure import plain_name
@@ -14,9 +14,8 @@ _NAMES_SHOWN = 3
 
 def why_no_hits(scene: Scene, fates: Mapping[str, int]) -> str:
     in_use = {*scene.skins.values(), *scene.borders.values()}
-    detecting = [surface for name, surface in scene.surfaces.items() if name in in_use and can_detect(surface)]
-    sensors = sensors_of(scene).count
-    if not sensors:
+    detecting = [surface for name, surface in scene.surfaces.items() if name in in_use and surface.can_detect]
+    if not sensors_of(scene).count:
         return f"No hits: {why_no_sensors(scene)}"
     if detecting and not scene.sensor_rules and all(map(_absorbs_nothing, detecting)):
         return (
@@ -27,7 +26,7 @@ def why_no_hits(scene: Scene, fates: Mapping[str, int]) -> str:
         )
     ends = ", ".join(f"{count:,} {fate}" for fate, count in fates.items() if count)
     return (
-        f"No hits: none of the scene's {sensors:,} sensors detected a photon ({ends}). Raise --count, "
+        f"No hits: no sensor detected a photon ({ends}). Raise --count, "
         "or let `photonbench check` look for what keeps the light from them."
     )
 
@@ -43,7 +42,7 @@ def why_no_sensors(scene: Scene) -> str:
             f"the scene has only SensDet tags, on {_some(tagged)}, and a tag detects no light in Geant4. "
             f"Make such a volume a sensor with --sensor {shlex.quote(tagged[0])}."
         )
-    if unused := [name for name, surface in scene.surfaces.items() if can_detect(surface)]:
+    if unused := [name for name, surface in scene.surfaces.items() if surface.can_detect]:
         return (
             f"no placed volume wears the surfaces that have an EFFICIENCY: {_some(unused)}. "
             "Add a skin or border surface for them, or name the sensors with --sensor GLOB."
