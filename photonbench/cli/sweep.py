@@ -28,7 +28,9 @@ def sweep(
     counts: Annotated[str | None, _option("Such as 1e3,1e4; by default 100 to 1e8, as time allows.", "N,N,...")] = None,
     warmups: Annotated[int | None, count_option("Rounds that do not count; 1 by default.", _TIMING)] = None,
     repeats: Annotated[int | None, count_option("Timed rounds; 5 by default.", _TIMING)] = None,
-    budget: Annotated[float | None, _option("For each backend and scene: 5, or 60 with --counts.", "SECONDS")] = None,
+    budget: Annotated[
+        float | None, _option("For a backend in a scene: 5 to 12, or 60 with --counts.", "SECONDS")
+    ] = None,
     check: Annotated[str | None, _option("First check the answers against a backend, auto or none.", "NAME")] = None,
     suite: Annotated[Path | None, _option("Scenes and options from a TOML file; flags override it.", "FILE")] = None,
     external: Annotated[Path | None, _option("Also draw timings from elsewhere, from a CSV file.", "FILE")] = None,

@@ -41,8 +41,8 @@ def duration(seconds: float) -> str:
 
 
 def count(number: float) -> str:
-    """As it would be typed: 300, 1e4, 2.5e6."""
-    if number < 1000:
+    """As it would be typed: 300, 1234, 1e4, 2.5e6."""
+    if number < 1000 or float(f"{number:.2e}") != number:
         return f"{number:.0f}"
     digits, power = f"{number:.2e}".split("e")
     return f"{digits.rstrip('0').rstrip('.')}e{int(power)}"

@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 from photonbench.errors import InputError
 from photonbench.report import style
 from photonbench.report.markdown import count
-from photonbench.report.sweep_plots import add_title, looks_of
+from photonbench.report.sweep_plots import ERROR_BARS, add_title, looks_of
 from photonbench.timing.curves import Curve
 from photonbench.timing.result import SweepLike, load_sweep
 
@@ -45,7 +45,7 @@ def _scaling(source: SweepLike, ax: Axes | None, scene: str | None, *, weak: boo
             continue
         ranks, ratios, errors = np.nan_to_num(points).T
         label = f"{style.plain(alone.label)}: {count(alone.counts[-1])} photons{' a rank' * weak}"
-        ax.errorbar(ranks, ratios, ratios * errors, label=label, markersize=4.5, elinewidth=0.8, capsize=2, **look)
+        ax.errorbar(ranks, ratios, ratios * errors, label=label, **look, **ERROR_BARS)
     ax.set(xlabel="MPI ranks", xscale="log")
     ax.set_xticks(sizes, map(str, sizes))
     ax.xaxis.set_minor_locator(NullLocator())

@@ -57,9 +57,11 @@ def save(plot: Axes | Figure, stem: Path, formats: Iterable[str] = FORMATS) -> l
     """Writes the whole figure as `stem`.png and so on."""
     figure = plot.get_figure(root=True)
     assert figure is not None, "these axes were removed from their figure"
-    paths = []
+    paths, layout = [], figure.get_layout_engine()
     with rc_context({"pdf.fonttype": 42, "svg.hashsalt": "photonbench"}):  # journals refuse Type 3 fonts
         for suffix in formats:
             paths.append(stem.with_name(f"{stem.name}.{suffix}"))
             figure.savefig(paths[-1], dpi=200, metadata=_WITHOUT_DATE.get(suffix))
+            figure.set_layout_engine(None)  # laying out is most of the work, and once is enough
+    figure.set_layout_engine(layout)
     return paths

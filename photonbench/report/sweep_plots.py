@@ -5,9 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator, PercentFormatter
+from matplotlib.transforms import ScaledTranslation
 
 from photonbench.errors import InputError
 from photonbench.report import style
@@ -19,11 +22,15 @@ from photonbench.timing.result import Sweep, SweepLike, load_sweep
 _SPARE_COLOURS = (style.ORANGE, style.SKY, style.PURPLE, style.GREY)
 _SIBLING_COLOURS = {"gpu": (style.ORANGE,), "cpu": (style.SKY, style.PURPLE), "geant4": (style.GREY,)}
 _SPARE_MARKERS = "vP<X>h"
-_LOOKS: dict[str, dict[str, Any]] = {
-    "end to end": {"linestyle": "-", "linewidth": 1.5},
+_DOTS = (0, (1, 2))
+_HOLLOW = {"marker": "o", "markerfacecolor": "white", "markersize": 4.5}
+_KEYS: dict[str, dict[str, Any]] = {
+    "end to end": {"linewidth": 1.5},
     "kernel alone": {"linestyle": (0, (4, 2)), "linewidth": 1.0},
-    "extrapolated": {"linestyle": (0, (1, 2)), "linewidth": 1.2},
+    "extrapolated": {"linestyle": _DOTS, "linewidth": 1.2, **_HOLLOW},
+    "baseline extrapolated": {"linestyle": "none", **_HOLLOW},
 }
+ERROR_BARS: dict[str, Any] = {"elinewidth": 0.8, "capsize": 2}
 
 Reading = Callable[[Curve, int, Clock], Ratio]
 
@@ -60,11 +67,10 @@ def plot_speedup(sweep: SweepLike, ax: Axes | None = None, *, scene: str | None 
         return curve.speedup(baseline, photons, clock)
 
     label = f"Speed-up over {style.plain(baseline.label)}"
-    ax = _against_count(sweep, curves, ax, speedup, label, kernel=baseline.has("propagate_s"), hidden=baseline)
+    ax = _against_count(sweep, curves, ax, speedup, label, kernel=baseline.has("propagate_s"), baseline=baseline)
     ax.axhline(1, color=looks_of(curves)[baseline]["color"], linewidth=0.8)
     low, high = ax.get_ylim()
-    ax.set_ylim(min(low, 0.7), max(high, 1.4))
-    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(high, 1) / min(low, 1) < 200 else (1,)))
+    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 200 else (1,), numticks=12))
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}×"))
     return ax
 
@@ -90,12 +96,9 @@ def plot_phases(sweep: SweepLike, ax: Axes | None = None, *, scene: str | None =
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.grid(False)
     ax.tick_params(left=False, right=False, top=False, direction="out")
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=5, frameon=False, **_SMALL_LEGEND)
+    _legend_below(ax, ax.get_legend_handles_labels()[0], columns=5)
     add_title(ax, sweep, curves)
     return ax
-
-
-_SMALL_LEGEND: dict[str, Any] = {"fontsize": "small", "columnspacing": 1.2, "handlelength": 1.2, "handletextpad": 0.5}
 
 
 def shown_curves(sweep: Sweep, scene: str | None) -> list[Curve]:
@@ -115,7 +118,7 @@ def looks_of(curves: Sequence[Curve]) -> dict[Curve, dict[str, Any]]:
         looks[curve] = {
             key: min(choices, key=[look[key] for look in looks.values()].count)
             for key, choices in (("color", colours), ("marker", markers))
-        }
+        } | {"markersize": 4.5}
     return looks
 
 
@@ -139,72 +142,64 @@ def _against_count(
     label: str,
     *,
     kernel: bool = True,
-    hidden: Curve | None = None,
+    baseline: Curve | None = None,
 ) -> Axes:
+    """A ratio to a `baseline` is drawn only at the counts that a curve itself has flown."""
     ax, looks = style.axes_or_new(ax), looks_of(curves)
-    handles, kinds = [], set()
-    for curve in (curve for curve in curves if curve is not hidden):
-        counts = [*curve.counts, *sweep.unreached(curve)]
-        values = [reading(curve, photons, "wall_s") for photons in counts]
-        _draw(ax, counts, values, looks[curve], style.plain(curve.label))
-        handles.append(Line2D([], [], label=style.plain(curve.label), markersize=4.5, **looks[curve]))
-        if any(value.extrapolated for value in values):
-            kinds.add("extrapolated")
-        if kernel and curve.has("propagate_s"):
-            alone = [reading(curve, photons, "propagate_s").value for photons in curve.counts]
-            ax.plot(curve.counts, alone, color=looks[curve]["color"], **_LOOKS["kernel alone"])
-            kinds |= {"end to end", "kernel alone"}
-        if hidden and not curve.external:
-            _label_end(ax, curve.counts[-1], values[len(curve.counts) - 1].value, looks[curve]["color"])
-    handles += [_key_for(kind) for kind in _LOOKS if kind in kinds]
     ax.set(xscale="log", yscale="log", xlabel="Photons in one call", ylabel=label)
-    ax.margins(x=0.09 if hidden else 0.04, y=0.08)
-    _span_a_decade(ax)
-    columns = min(3, len(handles)) if max(len(str(handle.get_label())) for handle in handles) < 26 else 2
-    ax.legend(
-        handles=handles, loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=columns, fontsize="small", frameon=False
-    )
+    handles, kinds = [], set()
+    for curve in (curve for curve in curves if curve is not baseline):
+        flown = list(filter(baseline.reaches, curve.counts)) if baseline else curve.counts
+        if not flown:
+            continue
+        counts = flown if baseline else [*flown, *filter(curve.reaches, sweep.unreached(curve))]
+        values = [reading(curve, photons, "wall_s") for photons in counts]
+        name = style.plain(curve.label) + (f": {figure(values[-1].value)}×" if baseline else "")
+        _draw(ax, counts, values, len(flown), looks[curve], name)
+        handles.append(Line2D([], [], label=name, **looks[curve]))
+        if any(value.extrapolated for value in values):
+            kinds.add("baseline extrapolated" if baseline else "extrapolated")
+        if kernel and curve.has("propagate_s"):
+            alone = [reading(curve, photons, "propagate_s").value for photons in flown]
+            ax.plot(flown, alone, color=looks[curve]["color"], **_KEYS["kernel alone"])
+            kinds |= {"end to end", "kernel alone"}
+    handles += [Line2D([], [], color=style.GREY, label=kind, **look) for kind, look in _KEYS.items() if kind in kinds]
+    ax.set_xlim(_ticked(ax.xaxis, *ax.get_xlim()))
+    ax.set_ylim(_ticked(ax.yaxis, *(np.sort([*ax.get_ylim(), 0.7, 1.4])[[0, -1]] if baseline else ax.get_ylim())))
+    widest = max((len(str(handle.get_label())) for handle in handles), default=0)
+    _legend_below(ax, handles, columns=3 if widest <= 28 else 2)
     add_title(ax, sweep, curves)
     return ax
 
 
-def _draw(ax: Axes, counts: Sequence[int], values: Sequence[Ratio], look: dict[str, Any], label: str) -> None:
-    """Measured points are filled and joined by a line; the others are hollow and joined by dots."""
+def _draw(
+    ax: Axes, counts: Sequence[int], values: Sequence[Ratio], flown: int, look: dict[str, Any], label: str
+) -> None:
+    """A line joins the first `flown` counts and dots the rest. Whatever rests on an extrapolation is hollow."""
     x, y = np.array(counts, float), np.array([value.value for value in values])
     spread = np.exp(np.nan_to_num([value.error for value in values]))
-    bars = np.array([y - y / spread, y * spread - y])
     guessed = np.array([value.extrapolated for value in values])
-    shared = {**look, "markersize": 4.5, "elinewidth": 0.8, "capsize": 2}
-    ax.errorbar(x, np.where(guessed, np.nan, y), bars, label=label, **shared, **_LOOKS["end to end"])
-    if guessed.any():
-        beside = np.convolve(guessed, [1, 1, 1])[1:-1] > 0
-        ax.plot(x, np.where(beside, y, np.nan), color=look["color"], **_LOOKS["extrapolated"])
-        ax.errorbar(x[guessed], y[guessed], bars[:, guessed], linestyle="none", markerfacecolor="white", **shared)
+    ax.plot(x[:flown], y[:flown], color=look["color"], label=label, **_KEYS["end to end"])
+    ax.plot(x[flown - 1 :], y[flown - 1 :], color=look["color"], linestyle=_DOTS, linewidth=1.2)
+    for these, face in ((~guessed, look["color"]), (guessed, "white")):
+        if these.any():
+            bars = np.array([y - y / spread, y * spread - y])[:, these]
+            ax.errorbar(x[these], y[these], bars, linestyle="none", markerfacecolor=face, **look, **ERROR_BARS)
 
 
-def _key_for(kind: str) -> Line2D:
-    hollow: dict[str, Any] = {"marker": "o", "markerfacecolor": "white", "markersize": 4.5}
-    return Line2D([], [], color=style.GREY, label=kind, **_LOOKS[kind], **(hollow if kind == "extrapolated" else {}))
+def _ticked(axis: Axis, low: float, high: float) -> tuple[float, float]:
+    """Limits that span a decade at least, so that small differences look small, with a tick at each power of ten."""
+    if high / low < 10:
+        low, high = 10 ** math.floor(math.log10(low / 1.1)), 10 ** math.ceil(math.log10(high * 1.1))
+    axis.set_major_locator(LogLocator(numticks=12))
+    axis.set_minor_formatter(NullFormatter())
+    if high / low > 1e4:
+        axis.set_minor_locator(NullLocator())
+    return low, high
 
 
-def _label_end(ax: Axes, photons: int, speedup: float, colour: str) -> None:
-    ax.annotate(
-        f"{figure(speedup)}×",
-        (photons, speedup),
-        xytext=(4, -4),
-        textcoords="offset points",
-        va="top",
-        color=colour,
-        fontsize="small",
-    )
-
-
-def _span_a_decade(ax: Axes) -> None:
-    """So that each axis shows a power of ten, and small differences look small."""
-    for axis, (low, high), set_limits in (
-        (ax.xaxis, ax.get_xlim(), ax.set_xlim),
-        (ax.yaxis, ax.get_ylim(), ax.set_ylim),
-    ):
-        if high / low < 10:
-            set_limits(10 ** math.floor(math.log10(low)), 10 ** math.ceil(math.log10(high)))
-        axis.set_minor_formatter(NullFormatter())
+def _legend_below(ax: Axes, handles: Sequence[Artist], columns: int) -> None:
+    """At a distance in points, which clears the axis's label on axes of any size."""
+    below = ax.transAxes + ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans)
+    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+    ax.legend(handles=handles, ncols=columns, fontsize="small", columnspacing=1.2, frameon=False, **place)

@@ -38,7 +38,8 @@ def _costs(curves: Sequence[Curve]) -> str:
     def row(curve: Curve) -> list[str]:
         last, line = curve.timed[curve.timed["photons"] == curve.counts[-1]], curve.line()
         once = [duration(curve.samples[name].max()) for name in ("setup_s", "compile_s")]
-        fitted = [duration(line.overhead) if len(curve.counts) > 1 else "-", duration(line.cost)]
+        cost = duration(line.cost) if curve.is_resolved else f"≤ {duration(1 / curve.rate)}"
+        fitted = [duration(line.overhead) if len(curve.counts) > 1 else "-", cost]
         phases = [duration(last[f"{phase}_s"].median()) for phase in (*PHASES, "wall")]
         return [text(curve.scene), text(curve.label), *once, *fitted, count(curve.counts[-1]), *phases]
 
@@ -50,13 +51,8 @@ def _crossovers(curves: Sequence[Curve]) -> Iterator[str]:
     """From which count the GPU wins; without one, the fastest backend."""
     own = [curve for curve in curves if not curve.external and curve.contender.ranks == 1 and len(curve.counts) > 1]
     winners = [curve for curve in own if curve.contender.backend == "gpu"]
-    for winner in winners or sorted(own, key=lambda curve: curve.line().cost)[:1]:
-        for other in own:
-            if other.contender.backend == winner.contender.backend:
-                continue
-            if winner.line().wins_from(other.line()) is None:
-                yield f"{_name(winner)} costs more for each photon than {text(other.label)}, so large counts lose."
-                continue
+    for winner in winners or sorted(own, key=lambda curve: curve.rate)[-1:]:
+        for other in (curve for curve in own if curve.contender.backend != winner.contender.backend):
             measured = max(winner.counts[0], other.counts[0]), min(winner.counts[-1], other.counts[-1])
             warm = _from_count(winner.line(), other.line(), *measured)
             cold = _from_count(winner.cold_line(), other.cold_line(), *measured)
@@ -64,9 +60,11 @@ def _crossovers(curves: Sequence[Curve]) -> Iterator[str]:
 
 
 def _from_count(winner: Line, other: Line, least: int, greatest: int) -> str:
-    start = winner.wins_from(other) or 0
-    if start <= least:
-        return f"already at {count(least)} photons"
+    if winner.seconds(least) < other.seconds(least):
+        lasts = winner.seconds(greatest) < other.seconds(greatest)
+        return f"already at {count(least)} photons" if lasts else "at small counts only"
+    if (start := winner.wins_from(other)) is None:
+        return "at no count"
     return f"from about {count(float(f'{start:.2g}'))} photons{' (extrapolated)' * (start > greatest)}"
 
 
@@ -89,10 +87,15 @@ def _throughputs(sweep: Sweep, by_scene: Sequence[Sequence[Curve]]) -> str:
 def _speedup(curve: Curve, baseline: Curve | None) -> str:
     if baseline is None or baseline is curve:
         return "-" if baseline is None else "1"
-    largest = curve.counts[-1]
-    ratios = [curve.speedup(baseline, largest, at) if curve.has(at) and baseline.has(at) else None for at in _CLOCKS]
-    marks = "†" * (largest not in baseline.counts) + "‡" * bool(curve.steps_differ(baseline))
-    return f"{' / '.join(figure(ratio.value) if ratio else '-' for ratio in ratios)} {marks}".rstrip()
+    if not (reached := list(filter(baseline.reaches, curve.counts))):
+        return "-"
+    at = reached[-1]
+    known = [
+        curve.speedup(baseline, at, clock) if curve.has(clock) and baseline.has(clock) else None for clock in _CLOCKS
+    ]
+    marks = "†" * (at not in baseline.counts) + "‡" * bool(curve.steps_differ(baseline))
+    ratios = " / ".join(figure(ratio.value) if ratio else "-" for ratio in known)
+    return f"{ratios}{f' at {count(at)}' * (at != curve.counts[-1])} {marks}".rstrip()
 
 
 def _verdict(sweep: Sweep, curve: Curve) -> str:
@@ -104,8 +107,8 @@ def _verdict(sweep: Sweep, curve: Curve) -> str:
 
 def _notes(sweep: Sweep, by_scene: Sequence[Sequence[Curve]]) -> Iterator[str]:
     pairs = [(curve, baseline) for curves in by_scene for baseline in baselines(curves) for curve in curves]
-    if any(curve.counts[-1] not in baseline.counts for curve, baseline in pairs):
-        yield "† The baseline's time at this count is extrapolated from its fit."
+    if any("†" in _speedup(*pair) for pair in pairs):
+        yield "† The baseline's time at this count is extrapolated."
     for curve, baseline in pairs:
         if steps := curve.steps_differ(baseline):
             ours, theirs = (f"{each.value:.5g} ± {each.error:.2g}" for each in steps)
@@ -117,8 +120,9 @@ def _notes(sweep: Sweep, by_scene: Sequence[Sequence[Curve]]) -> Iterator[str]:
     for curve in (curve for curves in by_scene for curve in curves):
         if asked and (unreached := sweep.unreached(curve)):
             yield (
-                f"{_name(curve)} stopped at the budget of {sweep.record['options']['budget']:g} s; it is "
-                f"extrapolated at {', '.join(map(count, unreached))} photons. Raise --budget to measure there."
+                f"{_name(curve)} stopped at the budget of {sweep.record['options']['budget']:g} s, and is "
+                f"{'extrapolated' if curve.is_resolved else 'unknown'} at {', '.join(map(count, unreached))} photons. "
+                "Raise --budget to measure there."
             )
         if (check := sweep.answer_of(curve).get("check")) and not check["passed"]:
             yield (

@@ -60,9 +60,9 @@ def _record() -> dict[str, Any]:
         "cores": usable_cores(),
         "memory_gb": round(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9),
         **nvidia_record(),
-        "compiler": _version_line(compiler) if compiler else None,
-        "geant4": _version_line([geant4]) if geant4 else None,
-        "mpi": _version_line([mpiexec]) if mpiexec else None,
+        "compiler": _version_text(compiler) if compiler else None,
+        "geant4": _version_text([geant4]) if geant4 else None,
+        "mpi": _version_text([mpiexec]) if mpiexec else None,
         **{part: _installed(names) for part, names in _PACKAGES.items()},
     }
 
@@ -75,16 +75,16 @@ def _processor() -> str:
     return platform.machine()
 
 
-def _version_line(command: list[str]) -> str | None:
-    """The first line that `--version` prints with a version number in it, less any paths."""
+def _version_text(command: list[str]) -> str | None:
+    """What `--version` prints up to the end of the first line with a version number, less any paths."""
     try:
         done = subprocess.run(
             [*command, "--version"], capture_output=True, stdin=subprocess.DEVNULL, errors="replace", timeout=5
         )
     except (OSError, subprocess.TimeoutExpired):
         return None
-    lines = (" ".join(word for word in line.split() if "/" not in word) for line in done.stdout.splitlines())
-    return next((line for line in lines if re.search(r"\d\.\d", line)), None)
+    found = re.match(r"(?s).*?\d\.\d[^\n]*", done.stdout)
+    return " ".join(word for word in found[0].split() if "/" not in word) if found else None
 
 
 def _installed(distributions: tuple[str, ...]) -> str | None:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from photonbench.timing.contenders import Contender
 from photonbench.timing.samples import SERIES
-from photonbench.timing.statistics import Estimate, Line, fit_line, log_time, mean
+from photonbench.timing.statistics import RESOLVING_GROWTH, Estimate, Line, fit_line, log_time, mean
 
 Clock = Literal["wall_s", "propagate_s"]
 _STEPS_CONFIDENCE = 0.999
@@ -64,11 +64,27 @@ class Curve:
     def line(self, clock: Clock = "wall_s") -> Line:
         return fit_line(self.counts, [point.seconds for point in self.measured(clock)])
 
+    @cached_property
+    def is_resolved(self) -> bool:
+        """Whether the cost of a photon stands out from the overhead, so that the curve may be extrapolated."""
+        seconds = [point.seconds for point in self.measured("wall_s")]
+        return seconds[-1] >= RESOLVING_GROWTH * min(seconds)
+
+    @property
+    def rate(self) -> float:
+        """Photons a second, end to end, at the largest count."""
+        return self.at(self.counts[-1], "wall_s").rate
+
+    def reaches(self, count: int) -> bool:
+        return count in self.counts or self.is_resolved
+
     def at(self, count: int, clock: Clock) -> Point:
-        """Measured if it was, and else from the fitted line, with the error of the largest count."""
+        """Measured if it was, and else on the line through the two nearest counts."""
         if count not in self.counts:
-            return Point(count, float(self.line(clock).seconds(count)), self.at(self.counts[-1], clock).error, True)
-        logarithm = log_time(self.timed[clock][self.timed["photons"] == count])
+            nearest = sorted(self.measured(clock), key=lambda point: abs(math.log(point.photons / count)))[:2]
+            line = fit_line([point.photons for point in nearest], [point.seconds for point in nearest])
+            return Point(count, float(line.seconds(count)), nearest[0].error, extrapolated=True)
+        logarithm = log_time(self.timed[clock].to_numpy()[self.timed["photons"].to_numpy() == count])
         return Point(count, math.exp(logarithm.value), logarithm.error)
 
     def speedup(self, other: "Curve", count: int, clock: Clock) -> Ratio:
@@ -113,4 +129,4 @@ def baselines(curves: Sequence[Curve]) -> list[Curve]:
     geant4 = [curve for curve in own if curve.contender.backend == "geant4"]
     if len(curves) < 2 or not own:
         return []
-    return sorted(geant4, key=lambda curve: curve.contender.threads) or [max(own, key=lambda curve: curve.line().cost)]
+    return sorted(geant4, key=lambda curve: curve.contender.threads) or [min(own, key=lambda curve: curve.rate)]

@@ -17,9 +17,8 @@ from photonbench.studies.load import load_scene
 from photonbench.timing.contenders import Contender, contenders_of, missing_backends, runnable
 from photonbench.timing.suite import Case, read_suite
 
-USUAL_COUNTS = tuple(digit * 10**power for power in range(2, 9) for digit in (1, 3))[:-1]
-QUICK_BUDGET = 5.0  # seconds, without --counts: four backends, their first compiles and the plots then fit in a minute
-USUAL_BUDGET = 60.0
+USUAL_COUNTS = tuple(10**power for power in range(2, 9))
+USUAL_BUDGET = 60.0  # seconds
 MAX_ROUNDS = 10_000
 
 
@@ -59,7 +58,7 @@ def make_plan(
     cores = min(ranks.gather(ranks.place(Settings()).threads or usable_cores()))
     contenders = contenders_of(backends, precisions, _listed(options.pop("threads", ())), cores)
     counts = _checked_counts(options.pop("counts", None))
-    budget = _checked_budget(options.pop("budget", USUAL_BUDGET if counts else QUICK_BUDGET))
+    budget = _checked_budget(options.pop("budget", USUAL_BUDGET if counts else _quick_budget(len(contenders))))
     cases = [Case.of(load_scene(scene)) for scene in scenes] or [entry.load() for entry in listed]
     cases = [replace(case, scene=_edited(case.scene, settings, sensors)) for case in cases]
     if source is not None:
@@ -92,6 +91,11 @@ def _checked_counts(counts: Any) -> tuple[int, ...] | None:
     if not (numbers := {whole_number(count, "A count", 1, MAX_PHOTONS) for count in _listed(counts)}):
         raise InputError("--counts is empty. Write it as 1e3,1e4.")
     return tuple(sorted(numbers))
+
+
+def _quick_budget(contenders: int) -> float:
+    """Without counts, all backends together with their first compiles and the plots must fit in a minute."""
+    return float(min(12, max(5, 20 // contenders)))
 
 
 def _checked_budget(budget: float) -> float:

@@ -10,7 +10,7 @@ from photonbench.results.nvidia import cuda_version
 
 _NVRTC = "from cuda.bindings import nvrtc; print(*nvrtc.nvrtcVersion()[1:], sep='.')"
 _RUNTIME = "import cupy; print(cupy.cuda.get_local_runtime_version())"
-_MPI = "import mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI; print(*MPI.get_vendor())"
+_MPI = "import mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI; print(MPI.get_vendor()[0])"
 _CPP17 = "#include <optional>\nstd::optional<int> nothing;\n"
 _PATIENCE = 60  # seconds
 

@@ -42,7 +42,7 @@ class Sweep:
         """One row for each backend and count, with standard errors; `extrapolated` marks what was not measured."""
         rows = []
         for curve in self._curves:
-            for count in sorted({*curve.counts, *self.unreached(curve)}):
+            for count in sorted({*curve.counts, *filter(curve.reaches, self.unreached(curve))}):
                 row = {"scene": curve.scene, **asdict(curve.contender), "photons": count}
                 for clock in ("wall_s", "propagate_s"):
                     if curve.has(clock):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from photonbench.timing.statistics import fit_line
+from photonbench.timing.statistics import RESOLVING_GROWTH, fit_line
 
 _FIRST_PROBE = 100  # photons
 
@@ -13,22 +13,26 @@ def first_round(
     """Samples rising counts for as long as `rounds` passes over all of them would fit in the budget, and lists them.
 
     `sample` and `probe` fly a count and give its seconds; a probe is not recorded. If even the least count is too
-    slow, a smaller one takes its place, so that there is something to extrapolate from.
+    slow, smaller ones take its place, so that there is something to extrapolate from.
     """
     chosen: list[int] = []
     left = budget / rounds
     seen = {(start := min(_FIRST_PROBE, counts[0])): probe(start)}
 
     def fits(count: int) -> bool:
-        largest = max(seen)
-        expected = fit_line(list(seen), list(seen.values())).seconds(count)
-        at_worst = seen[largest] * count / largest
+        last = sorted(seen)[-2:]
+        expected = fit_line(last, [seen[each] for each in last]).seconds(count)
+        at_worst = seen[last[-1]] * count / last[-1]
         return bool(expected <= left and at_worst <= budget)
 
+    def may_be_overhead() -> bool:
+        return seen[max(seen)] < RESOLVING_GROWTH * min(seen.values())
+
     for count in counts:
-        # Far below the count, overhead hides the cost of a photon: come closer while that is cheap.
-        while not fits(count) and 10 * max(seen) < count and 10 * seen[max(seen)] <= budget / 4:
-            closer = 10 * max(seen)
+        # Overhead hides the cost of a photon, and makes a count look dearer than it is: come closer, and look again.
+        while not fits(count) and (closer := min(10 * max(seen), count)) > max(seen):
+            if seen[max(seen)] * closer / max(seen) > (budget if may_be_overhead() else left):
+                break
             seen[closer] = probe(closer)
         if not fits(count):
             break
@@ -36,6 +40,7 @@ def first_round(
         left -= seen[count]
         chosen.append(count)
     if not chosen:
-        chosen.append(max((count for count, seconds in seen.items() if seconds <= left), default=start))
-        sample(chosen[0])
+        chosen = [count for count in sorted(seen) if seen[count] <= left][-2:] or [start]
+        for count in chosen:
+            sample(count)
     return chosen

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+RESOLVING_GROWTH = 3  # a time must grow so much over the counts before it tells the cost of a photon
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -69,13 +71,12 @@ def log_time(seconds: ArrayLike) -> Estimate:
 def fit_line(photons: ArrayLike, seconds: ArrayLike) -> Line:
     """The line with the least relative residuals that passes through the largest count, and has no negative term.
 
-    Anchored there, an extrapolation goes on from the last measurement. Where the time does not grow, or there is
-    one count, all of it is charged to the photons: the cost is then an upper bound.
+    One count cannot tell overhead from cost, and all of its time is charged to the photons.
     """
     counts, times = np.asarray(photons, float), np.asarray(seconds, float)
     count, time = float(counts.max()), float(times[counts.argmax()])
     lever, gap = (count - counts) / times, (time - times) / times
-    slope = float((lever * gap).sum() / (lever * lever).sum()) if lever.any() else 0.0
-    if not 0 < slope < time / count:
+    slope = float((lever * gap).sum() / (lever * lever).sum()) if lever.any() else math.inf
+    if slope >= time / count:
         return Line(0.0, time / count)
-    return Line(time - slope * count, slope)
+    return Line(time - max(0.0, slope) * count, max(0.0, slope))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from photonbench.backends.base import Job
 from photonbench.errors import InputError
 from photonbench.simulation.arguments import MAX_PHOTONS, checked_job
+from photonbench.sources.generated import GeneratedLight
 from photonbench.timing.plan import USUAL_COUNTS, Plan
 from photonbench.timing.suite import Case
 
@@ -22,9 +23,10 @@ class Workload:
         self.counts = self._counts()
 
     def job(self, count: int) -> Job:
-        """A source without an end is made anew for each count, since some spread their photons by row number."""
-        if self.available < MAX_PHOTONS:
-            return replace(self._whole, rows=range(min(count, self.available)))
+        """A file is read once. Other sources are made anew: a track spreads each count over its whole length."""
+        count = min(count, self.available)
+        if not isinstance(self._whole.light, GeneratedLight):
+            return replace(self._whole, rows=range(count))
         if count not in self._jobs:
             self._jobs[count] = self._new_job(count)
             self._jobs[count].light.rows(0, 1)  # whatever it prepares on first use is no backend's cost
