@@ -79,8 +79,6 @@ class _Search:
             inwards = SurfacePoints(own.placements, own.points, -own.normals)
             for _, thickness in self._thin(inwards, probe.contains):
                 yield self.layer("a wall of {}", placement, thickness)
-            for _, thickness in self._thin(own, lambda points: ~probe.contains(points)):  # noqa: B023
-                yield self.layer("a gap within {}", placement, thickness)
 
     def gaps(self, placements: Ints) -> Iterator[ThinLayer]:
         layout = self.layout

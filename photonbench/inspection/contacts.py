@@ -29,7 +29,7 @@ def contacts_of(sampler: SurfaceSampler, wanted: Bools) -> Contacts:
     copies = _PLACEMENTS if wanted.sum() <= _PLACEMENTS else max(1, _PLACEMENTS // len(kinds))
     chosen = np.concatenate([np.empty(0, np.int64), *(kind[:: -(-len(kind) // copies)] for kind in kinds)])
     surface = sampler.on_placements(chosen, int(np.clip(_POINTS // max(len(chosen), 1), *_POINTS_EACH)))
-    surface = surface.moved(*_world_frames(layout))
+    surface = surface.moved(*world_frames(layout))
     sides = np.array([last_placements(navigator.locate(surface.points, sign * surface.normals)) for sign in (-1, 1)])
     neighbours = defaultdict(set)
     for inner, outer in np.unique(sides[:, (sides[0] != sides[1]) & (sides >= 0).all(axis=0)], axis=1).T.tolist():
@@ -43,7 +43,7 @@ def parents_of(layout: Layout) -> Ints:
     return np.unique(layout.volume_of, return_index=True)[1][np.maximum(layout.mother_of, 0)]
 
 
-def _world_frames(layout: Layout) -> tuple[Floats, Floats]:
+def world_frames(layout: Layout) -> tuple[Floats, Floats]:
     """Where one copy of each placement is in the world."""
     rotations, translations, above = layout.rotations, layout.translations, parents_of(layout)
     while above.any():

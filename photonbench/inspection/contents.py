@@ -70,6 +70,14 @@ def transparent_placements(scene: Scene) -> Bools:
     return np.array([volume.material in clear for volume in layout.volumes])[layout.volume_of]
 
 
+def coated_placements(scene: Scene) -> Bools:
+    """By placement: whether a skin, or a border on the way in, keeps light out with metal or paint."""
+    shut = {name for name, s in scene.surfaces.items() if s.type == "dielectric_metal" or s.finish.endswith("painted")}
+    entered = {second for (_, second), name in scene.borders.items() if name in shut}
+    placements = layout_of(scene.world).placements
+    return np.array([one.key in entered or scene.skins.get(one.volume.name) in shut for one in placements])
+
+
 def sensor_placements(scene: Scene) -> Bools:
     sensors = sensors_of(scene)
     return sensors.by_surface.chosen | sensors.by_rule.chosen

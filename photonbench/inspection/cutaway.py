@@ -6,6 +6,7 @@ Transparent volumes and large envelopes are drawn as glass, and all else as soli
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import uniform_filter
 
 from photonbench.arrays import Bools, Floats, Ints
 from photonbench.geometry.lowering.hulls import corners
@@ -14,7 +15,7 @@ from photonbench.inspection.tracing import Crossings, Lines
 
 _MOST_CROSSINGS = 40
 _ENVELOPE = 0.3  # of the frame: a mother that is larger is seen through, whatever its material
-_GLASS, _FAR_GLASS, _ENVELOPE_OPACITY, _CUT_GLASS = 0.22, 0.08, 0.06, 0.16
+_GLASS, _FAR_GLASS, _ENVELOPE_OPACITY, _CUT_GLASS = 0.3, 0.12, 0.06, 0.26
 _HIDDEN = 0.02  # a line ends when less light than this comes through
 _CREASE = 0.35  # change of a normal from one pixel to the next that is drawn as an edge
 _INK = np.array([0.1, 0.12, 0.16])
@@ -27,6 +28,7 @@ class Paints:
     colours: Floats  # (P, 3)
     clear: Bools
     sensors: Bools
+    coated: Bools  # with metal or paint
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +55,14 @@ def cutaway_of(navigator: Navigator, paints: Paints, frame: Floats, angles: tupl
     lines = Lines(navigator, origins + near[:, None] * forward, forward, far - near)
     canvas.cut(lines, cut_normals)
     for met in lines.crossings(_MOST_CROSSINGS):
-        canvas.cross(met, 1 - 0.25 * (met.distances + near[met.lines] - near.min()) / (far.max() - near.min()))
+        canvas.cross(met, 1 - 0.18 * (met.distances + near[met.lines] - near.min()) / (far.max() - near.min()))
         lines.going &= canvas.light > _HIDDEN
-    return View(canvas.finished(), axes, pitch, np.flatnonzero(canvas.seen))
+    return View(_cropped(canvas.finished()), axes, pitch, np.flatnonzero(canvas.seen))
+
+
+def _cropped(image: Floats) -> Floats:
+    rows, columns = np.nonzero((image < 1).any(axis=2))
+    return image[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1] if len(rows) else image
 
 
 def _spans(frame: Floats, origins: Floats, forward: Floats) -> tuple[Floats, Floats, Floats]:
@@ -79,7 +86,7 @@ class _Canvas:
         layout, count = navigator.layout, shape[0] * shape[1]
         large = np.ptp(layout.bounds, axis=1).max(axis=1) > _ENVELOPE * np.ptp(frame, axis=0).max()
         self.envelopes = large & (np.diff(layout.first_daughter) > 0)[layout.volume_of]
-        self.solid = (~paints.clear | paints.sensors) & ~self.envelopes
+        self.solid = (~paints.clear | paints.sensors | paints.coated) & ~self.envelopes
         self.paints, self.shape, self.towards = paints, shape, camera[2]
         self.lamp = np.array([-0.45, 0.6, 0.66]) @ camera
         self.colour, self.light = np.zeros((count, 3)), np.ones(count)
@@ -115,7 +122,9 @@ class _Canvas:
         image = (self.colour + self.light[:, None]).reshape(*self.shape, 3)
         marks = self.marks.reshape(*self.shape, 4)
         jumps = [np.abs(np.diff(marks, axis=axis, prepend=0)) for axis in (0, 1)]
-        strength = np.clip((np.maximum(*jumps).max(axis=2) - 0.5 * _CREASE) / _CREASE, 0, 1)[..., None] * 0.5
+        edges = np.clip((np.maximum(*jumps).max(axis=2) - 0.3 * _CREASE) / _CREASE, 0, 1)
+        crowding = uniform_filter(edges, 15)  # countless small parts would turn black
+        strength = (0.55 * edges * np.clip(1.25 - 2 * crowding, 0.15, 1))[..., None]
         return np.clip(image * (1 - strength) + _INK * strength, 0, 1)
 
     def _paint(
@@ -133,10 +142,10 @@ class _Canvas:
         opacity = np.where(opacity < 1, opacity * (1 + 1.2 * (1 - facing) ** 3), 1)  # glass shows most at its rim
         lit = np.clip(normals @ self.lamp, 0, 1)
         colours = (
-            self.paints.colours[placements] * ((0.58 + 0.46 * lit) * nearness)[:, None] + 0.22 * lit[:, None] ** 40
+            self.paints.colours[placements] * ((0.72 + 0.36 * lit) * nearness)[:, None] + 0.22 * lit[:, None] ** 40
         )
         if pale is not None:  # far walls are a background
-            colours[pale] = 0.55 + 0.45 * colours[pale]
+            colours[pale] = (0.66 + 0.34 * self.paints.colours[placements[pale]]) * (0.9 + 0.12 * lit[pale, None])
         self.colour[pixels] += (self.light[pixels] * opacity)[:, None] * colours
         identity = 0.5 + ((paths + 1) * 0.618034).sum(axis=1) % 1
         weight = self.light[pixels] * np.where(opacity < 1, 0.45, 1) * (opacity > 0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from photonbench.arrays import Bools, Floats, Ints
 from photonbench.geometry.navigation import Navigator, last_placements
+from photonbench.inspection.contacts import world_frames
 from photonbench.inspection.tracing import Lines
 
 PLANE_AXES = ((2, 1), (0, 2), (0, 1))  # what runs across and up in a slice at constant x, y and z
@@ -43,10 +44,15 @@ def section_of(navigator: Navigator, sensors: Bools, frame: Floats, plane: tuple
 
 
 def richest_plane(navigator: Navigator, sensors: Bools, frame: Floats) -> tuple[int, float]:
-    """Of some planes near the middle, one that cuts a sensor and the most materials."""
+    """Of the planes through the middle or through the sensor nearest to it, one that cuts a sensor and the most materials."""
     layout, middle = navigator.layout, frame.mean(axis=0)
     planes = [(axis, float(middle[axis])) for axis in (1, 0, 2)]
-    planes += [(axis, float(middle[axis] + np.ptp(frame[:, axis]) / 61)) for axis in (1, 0, 2)]  # past a central gap
+    rotations, translations = (part[sensors] for part in world_frames(layout))
+    if len(rotations):
+        own = np.array([shape.bounds.mean(axis=0) for shape in layout.shapes])[layout.volume_of[sensors]]
+        centres = np.einsum("nij,nj->ni", rotations, own) + translations
+        nearest = np.abs(centres - middle).argmin(axis=0)
+        planes += [(axis, float(centres[nearest[axis], axis])) for axis in (1, 0, 2)]
 
     def richness(plane: tuple[int, float]) -> tuple[bool, int]:
         section = section_of(navigator, sensors, frame, plane, _TRIAL_PIXELS)

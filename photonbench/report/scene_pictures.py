@@ -10,10 +10,11 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from scipy.ndimage import binary_dilation
 
 from photonbench.arrays import Floats, Ints
 from photonbench.geometry.navigation import Navigator
-from photonbench.inspection.contents import sensor_placements, transparent_placements
+from photonbench.inspection.contents import coated_placements, sensor_placements, transparent_placements
 from photonbench.inspection.cutaway import Paints, View, cutaway_of
 from photonbench.inspection.section import PLANE_AXES, Section, richest_plane, section_of
 from photonbench.inspection.tracing import frame_of
@@ -23,7 +24,7 @@ from photonbench.scene.structure import plain_name
 
 _SENSOR = "#F29E0C"
 _GAS = ("#DCEBF5", "#E2F1E7", "#ECE6F5")
-_CLEAR = ("#3D9BE0", "#2FBFA3", "#9B7FE0", "#7CCBEB", "#7DC462", "#E08FBE", "#4C6FD6", "#B5D96A")
+_CLEAR = ("#62AEE8", "#4CC7AE", "#A9D8F0", "#A795E2", "#93CC7C", "#E5A1C8", "#6F8BDD", "#C3DF86")
 _OPAQUE = ("#9AA0A8", "#B59A82", "#6F7F8F", "#8FA382", "#A98290", "#C4BBA4", "#7A6F68", "#8B8BB0")
 _GAS_BELOW = 1.01  # refractive index
 _LEGEND_ENTRIES = 24
@@ -43,7 +44,7 @@ class ScenePictures:
 
     def cutaway(self, angles: tuple[float, float], pixels: int) -> Figure:
         colours = np.where(self._sensors[:, None], to_rgb(_SENSOR), self._colours)
-        paints = Paints(colours, transparent_placements(self._scene), self._sensors)
+        paints = Paints(colours, transparent_placements(self._scene), self._sensors, coated_placements(self._scene))
         view = cutaway_of(self._navigator, paints, self._frame, angles, pixels)
         figure = new_figure(8, 6.2)
         ax = figure.add_subplot(title=f"{plain(self._scene.name)}, with the near quarter cut away")
@@ -69,8 +70,7 @@ class ScenePictures:
     def _section_image(self, section: Section) -> Floats:
         image = np.vstack([self._colours, np.ones(3)])[section.placements]
         image[section.boundaries] *= 0.35
-        marked = section.sensor_boundaries
-        image[marked | np.roll(marked, 1, axis=0) | np.roll(marked, 1, axis=1)] = to_rgb(_SENSOR)
+        image[binary_dilation(section.sensor_boundaries, iterations=2)] = to_rgb(_SENSOR)
         return image
 
     def _legend(self, figure: Figure, placements: Ints, *, sensor: bool) -> None:
@@ -79,6 +79,7 @@ class ScenePictures:
         entries += [(colour, _label(self._scene, name)) for name, colour in self._palette.items() if name in shown]
         handles = [Patch(facecolor=colour, edgecolor=GREY, linewidth=0.5, label=label) for colour, label in entries]
         figure.legend(handles=handles[:_LEGEND_ENTRIES], loc="outside right center", frameon=False, fontsize="small")
+        figure.set_layout_engine("compressed", w_pad=0.15, h_pad=0.1)
 
 
 def _palette(scene: Scene) -> dict[str, str]:
@@ -103,14 +104,14 @@ def _index(scene: Scene, material: str) -> float:
 
 def _label(scene: Scene, material: str) -> str:
     index = _index(scene, material)
-    return f"{plain(plain_name(material)[:28])}, {f'n = {index:.3g}' if index else 'opaque'}"
+    return f"{plain(plain_name(material)[:28])}, {f'n = {index:.5g}' if index else 'opaque'}"
 
 
 def _draw_axes(ax: Axes, view: View) -> None:
     """Three arrows of one round length, which give the directions and the scale."""
     size = max(view.image.shape[:2])
     length = MaxNLocator(1, steps=[1, 2, 5, 10]).tick_values(0, 0.05 * size * view.pitch)[-1]
-    origin = np.array([0.06, 0.03]) * size
+    origin = np.array([-0.02, -0.06]) * size
     for name, direction in zip("xyz", view.axes.T, strict=True):
         tip = origin + direction * length / view.pitch
         arrow = {"arrowstyle": "-|>", "color": GREY, "shrinkA": 0, "shrinkB": 0}

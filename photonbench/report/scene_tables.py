@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from photonbench.inspection.contents import Contents, MaterialEntry, SurfaceEntry, VolumeEntry
 from photonbench.inspection.findings import Finding
 from photonbench.report.markdown import table
+from photonbench.scene.structure import plain_name
 
 _ROWS = 60
 _FINDINGS_A_TOPIC = 15
@@ -22,7 +24,7 @@ def contents_text(name: str, contents: Contents) -> str:
         _counted(sum(volume.sensors for volume in volumes), "sensor"),
     ]
     tables = [
-        _table(["Volume", "Solid", "Material", "Size (mm)", "Copies", "Sensors"], [*map(_volume, volumes)], 4),
+        _table(["Volume", "Solid", "Material", "Size (mm)", "Copies", "Sensors"], [*map(_volume, _folded(volumes))], 4),
         _table(["Material", "RINDEX", "Other properties"], [*map(_material, contents.materials)], 3),
         _table(["Surface", "Model", "Finish", "Type", "On", "Properties"], [*map(_surface, contents.surfaces)], 6),
     ]
@@ -52,6 +54,17 @@ def verdict(findings: Sequence[Finding]) -> str:
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], words: int) -> str:
     more = f"\n... and {len(rows) - _ROWS:,} more, which check.json lists." * (len(rows) > _ROWS)
     return table(headings, rows[:_ROWS], left=words) + more if rows else ""
+
+
+def _folded(volumes: Sequence[VolumeEntry]) -> list[VolumeEntry]:
+    """Exporters write many volumes that differ only in the address after the name. They share a row."""
+    rows: dict[VolumeEntry, VolumeEntry] = {}
+    for entry in volumes:
+        kind = replace(entry, name=plain_name(entry.name), copies=0, sensors=0)
+        if earlier := rows.get(kind):
+            entry = replace(kind, copies=earlier.copies + entry.copies, sensors=earlier.sensors + entry.sensors)
+        rows[kind] = entry
+    return list(rows.values())
 
 
 def _volume(entry: VolumeEntry) -> list[str]:
