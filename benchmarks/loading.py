@@ -19,8 +19,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 MATERIAL = """<define><matrix name="index" coldim="2" values="1.5*eV 1.5 6.5*eV 1.5"/></define>
-<materials><material name="glass" Z="14"><property name="RINDEX" ref="index"/><D value="2"/><atom value="28"/></material>
-</materials>"""
+<materials><material name="glass" Z="14">
+<property name="RINDEX" ref="index"/><D value="2"/><atom value="28"/></material></materials>"""
 
 
 def placements(count: int) -> Iterator[str]:
@@ -91,7 +91,7 @@ def load_once(path: str, backend: str) -> None:
 
 def measure(path: Path, backend: str) -> str:
     with tempfile.TemporaryDirectory() as cache:
-        command = [sys.executable, __file__, "--backend", backend, "--load", str(path)]
+        command = [sys.executable, "-W", "ignore:No hits", __file__, "--backend", backend, "--load", str(path)]
         environment = {**os.environ, "XDG_CACHE_HOME": cache}
         first, second = (json.loads(subprocess.check_output(command, env=environment)) for _ in range(2))
     size = path.stat().st_size / 1e6

@@ -32,6 +32,19 @@ def vector(element, values):
     return "" if values is None else tag(element, name="v", **dict(zip("xyz", values, strict=True)))
 
 
+def replica(volume, axis, number, width, offset=0):
+    """For `Lab.fill`. `axis` is x, y, z, rho or phi."""
+    unit = "rad" if axis == "phi" else "mm"
+    amounts = tag("width", value=width, unit=unit) + tag("offset", value=offset, unit=unit)
+    along = tag("replicate_along_axis", tag("direction", **{axis: 1}), amounts)
+    return tag("replicavol", tag("volumeref", ref=volume), along, number=number)
+
+
+def division(volume, axis, number=0, width=0, offset=0):
+    """For `Lab.fill`. `axis` is kXAxis, kRho and so on."""
+    return tag("divisionvol", tag("volumeref", ref=volume), axis=axis, number=number, width=width, offset=offset)
+
+
 class Lab:
     def __init__(self, world=1000, material="air"):
         """`world` is a cube's full length or a solid. `material` may be defined later, "air" too."""

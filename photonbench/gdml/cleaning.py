@@ -42,6 +42,13 @@ def _respell(element: Element, reading: Reading) -> None:
             )
         case "opticalsurface":
             attributes |= {name: choice(name, attributes.get(name, SURFACE_DEFAULTS[name])) for name in CHOICES}
+        case "solids":  # Geant4 checks even the solids that nothing refers to
+            unused = reading.store.solids.entries.keys() - reading.store.solids.asked_for
+            element.children = [
+                child
+                for child in element.children
+                if child.tag == "opticalsurface" or child.attributes.get("name") not in unused
+            ]
         case "structure":
             element.children.sort(key=lambda child: child.tag in _COATINGS)
         case "physvol" | "physvolref":

@@ -170,7 +170,7 @@ class Document:
 
 
 def _with_room_for_entities(chunks: Iterable[bytes], parser: expat.XMLParserType) -> Iterator[bytes]:
-    """Expat refuses entities that are 100 times the main file, as a mesh can be. So spaces follow their declarations."""
+    """Expat refuses entities of 100 times the main file, as a mesh can be. So spaces follow their declarations."""
     sizes: list[int] = []
 
     def declared(

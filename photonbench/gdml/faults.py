@@ -79,6 +79,7 @@ class Named(Generic[T]):
     def __init__(self, kind: str, findings: Findings) -> None:
         self.kind = kind
         self.entries: dict[str, T | Fault] = {}
+        self.asked_for: set[str] = set()
         self.findings = findings
 
     def add(self, name: str, entry: T | Fault, element: Element) -> None:
@@ -87,6 +88,7 @@ class Named(Generic[T]):
             self.findings.doubt("Defined again; as in Geant4, the first definition counts", element)
 
     def get(self, name: str, user: Element) -> T:
+        self.asked_for.add(name)
         entry = self.entries.get(name)
         if entry is None:
             hint = self.findings.hint(name, self.entries)
