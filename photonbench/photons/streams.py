@@ -42,4 +42,4 @@ def philox(key: ArrayLike, photon: ArrayLike, step: ArrayLike, block: ArrayLike)
 
 def uniform(words: NDArray[np.uint32]) -> Floats:
     """Numbers strictly between 0 and 1 that float32 holds exactly."""
-    return ((words >> 9) + 0.5) / 2**23
+    return (words >> 8 | 1).view(np.int32) * 2.0**-24  # ((words >> 9) + 0.5) / 2**23, in fewer passes

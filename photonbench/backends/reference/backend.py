@@ -1,7 +1,7 @@
 """The `reference` backend: the physics in NumPy and float64, independent of the kernel.
 
 To read it, start with `transport.py`, which takes one step; `media.py` and `surfaces/models.py` lead to the models.
-This file keeps a few thousand photons in flight, and replaces those that end.
+This file keeps a pool of photons in flight, and replaces those that end.
 """
 
 import time
@@ -23,9 +23,9 @@ from photonbench.photons.trace import Process
 from photonbench.results.batch import Batch
 from photonbench.scene.scene import Scene
 
-_BATCH = 1 << 18
+_BATCH = 1 << 19
 _BATCH_WITH_RECORDS = 1 << 15
-_IN_FLIGHT = 1 << 15  # enough to hide Python's overhead, and few enough for the processor's cache
+_IN_FLIGHT = 55_000  # enough to hide Python's overhead
 _BORN_AT_ONCE = 1 << 13
 _IS_FINAL = np.isin(FLAG_OF_OUTCOME, list(FATE_OF_FLAG)) | (np.arange(len(Outcome)) == Outcome.CASCADE_CUT)
 

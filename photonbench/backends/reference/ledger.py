@@ -1,6 +1,7 @@
 """The arrays and counts of one batch, filled in as its photons fly."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from photonbench.arrays import Array, Ints, Rows
 from photonbench.backends.base import Job
@@ -16,7 +17,7 @@ _FLAGS_PER_WORD = 16
 class Ledger:
     def __init__(self, job: Job, count: int, layout: Layout) -> None:
         self._job, self._volume_of = job, np.append(layout.volume_of, -1)
-        kinds = {
+        kinds: dict[str, tuple[tuple[int, ...], DTypeLike]] = {
             "photon": ((4, 4), np.float32),
             "seq": ((2, 2), np.uint64),
             "steps": ((), np.uint32),

@@ -119,8 +119,9 @@ class Photons:
     sample = Quantity[Floats](components=3)  # the vector that a rejection loop is looking for
 
     def __init__(self, total: int, arrays: dict[str, Array] | None = None) -> None:
-        self.total, self.arrays, self.chosen = total, arrays or {}, np.arange(total)
-        self.dice: Dice
+        self.total, self.arrays = total, arrays or {}
+        self.chosen: Ints = np.arange(total)
+        self.dice: Dice  # set for each step
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -132,11 +133,11 @@ class Photons:
     def at(self, places: Ints) -> Self:
         """`places` ascends, and names no photon twice."""
         selection = self.viewed_as(type(self))
-        selection.chosen = self.chosen[places]
+        selection.chosen = places if self.is_whole else self.chosen.take(places)
         return selection
 
     def where(self, mask: Bools) -> Self:
-        return self.at(np.flatnonzero(mask))
+        return self.at(mask.nonzero()[0])
 
     def split(self, mask: Bools) -> tuple[Self, Self]:
         return self.where(mask), self.where(~mask)
@@ -170,13 +171,19 @@ class Photons:
     def draws(self, count: int) -> Floats:
         return self.dice.draw(self.chosen, count)
 
+    def put_back(self) -> None:
+        """The number drawn last is the next again."""
+        self.dice.put_back(self.chosen)
+
     def repeat(self, attempt: Callable[[Self], Bools]) -> None:
         """Call `attempt` with all, and then with those for which it last returned True, until none is left."""
         photons = self
         for _ in range(MAX_ATTEMPTS):
             if not photons:
                 return
-            photons = photons.where(attempt(photons) & ~photons.is_stuck)
+            photons = photons.where(attempt(photons))
+            if "is_stuck" in self.arrays:
+                photons = photons.where(~photons.is_stuck)
         photons.is_stuck = True
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from photonbench.arrays import Bools, Floats, Ints
 from photonbench.backends.reference.photons import Photons
+from photonbench.geometry.navigation.vectors import dot
 from photonbench.optics.gaussian import gaussian_table
 
 _LARGEST_EXACT_POISSON_MEAN = 16
@@ -32,24 +33,13 @@ def around(axis: Floats, local: Floats) -> Floats:
     )
 
 
-def point_in_ball(photons: Photons, dimensions: int) -> Floats:
-    """Uniform within the unit disc or sphere."""
-
+def point_in_ball(photons: Photons) -> Floats:
     def attempt(some: Photons) -> Bools:
-        point = 2 * some.draws(dimensions) - 1
-        some.sample = np.concatenate([point, np.zeros((3 - dimensions, len(some)))])
-        return (point * point).sum(axis=0) > 1
+        some.sample = point = 2 * some.draws(3) - 1
+        return dot(point, point) > 1
 
     photons.repeat(attempt)
-    return photons.sample[:dimensions]
-
-
-def isotropic(photons: Photons) -> Floats:
-    """Marsaglia's map from the disc to the sphere."""
-    x, y = point_in_ball(photons, 2)
-    radius2 = x * x + y * y
-    stretch = 2 * np.sqrt(1 - radius2)
-    return np.array([stretch * x, stretch * y, 2 * radius2 - 1])
+    return photons.sample
 
 
 def gaussian(uniform: Floats) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from photonbench.arrays import Floats, Ints
+from photonbench.arrays import Ints
 from photonbench.backends.reference.dice import Dice
 from photonbench.backends.reference.media import Media
 from photonbench.backends.reference.photons import Outcome, Photons
@@ -43,6 +43,7 @@ class Transport:
         # Unless a boundary says otherwise, the next step has the speed of the medium in which this one was flown.
         photons.speed = self._media.speed.at(photons.material, photons.energy)
         self._reach_boundaries(photons.at(boundaries.rays).viewed_as(Arrivals), boundaries)
+        photons.direction, photons.polarization = unit(photons.direction), unit(photons.polarization)
         process = photons.process
         in_bulk = photons.where((process != Process.BOUNDARY) & (process != Process.NONE))
         branches = self._media.interact(in_bulk)
@@ -98,7 +99,7 @@ class Transport:
         beyond = light.path_beyond
         is_new = np.logical_or.accumulate(beyond != light.path, axis=0) & (beyond >= 0)
         is_sensor = is_new & (self._sensors.rule_efficiency[beyond] >= 0)
-        stops = is_sensor.any(axis=0)
+        stops = is_sensor.sum(axis=0) > 0
         stopped, light = light.split(stops)
         paths = np.where(np.arange(len(beyond))[:, None] <= is_sensor.argmax(axis=0), beyond, -1)[:, stops]
         stopped.beyond = last_placements(paths.T)
@@ -115,21 +116,21 @@ class Transport:
 
     def _go_on(self, light: Arrivals) -> None:
         """The direction picks the side, since a rough surface can turn a photon against its flag."""
-        light.polarization = unit(light.polarization)
-        light.direction = direction = unit(light.direction)
-        crossed, returned = light.split(dot(direction, light.towards_near_side) < 0)
+        crossed, returned = light.split(dot(light.direction, light.towards_near_side) < 0)
         crossed.path = crossed.path_beyond
         outcome = crossed.outcome
         self._take_speed(crossed.where((outcome == Outcome.REFRACTED) | (outcome == Outcome.TRANSMITTED)))
 
+        returned = returned.where(self._navigator.skips_levels(returned.placement, returned.beyond))
+        if not returned:
+            return
         old = returned.path.T
         new = self._navigator.turned_back(old, returned.path_beyond.T, returned.position.T, returned.direction.T)
-        if new is not old:
-            returned.path = new.T
-            self._take_speed(returned.where((new != returned.path_beyond.T).any(axis=1)))
+        returned.path = new.T
+        self._take_speed(returned.where((new != old).any(axis=1) & (new != returned.path_beyond.T).any(axis=1)))
 
     def _take_speed(self, photons: Photons) -> None:
         """That of the medium in which they now are, if it has one."""
         materials = self._media.material_of[last_placements(photons.path.T)]
-        speeds: Floats = self._media.speed.at(materials, photons.energy)
+        speeds = self._media.speed.at(materials, photons.energy)
         photons.speed = np.where(self._media.speed.exists[materials], speeds, photons.speed)

@@ -28,7 +28,7 @@ class CellPart:
         entered = enter <= rays.now
         inside = entered & (leave > rays.now)
         until = np.where(inside, leave, enter)
-        until[~inside & (entered | (enter + rays.now >= leave))] = np.inf
+        until[np.flatnonzero(~inside & (entered | (enter + rays.now >= leave)))] = np.inf
         is_next = (inside & (leaves == until)) | (enters == until)
         face = (is_next * self._numbers).max(axis=0, initial=0).astype(np.intp)
         return Outlook(inside, until, face + self._first_face)

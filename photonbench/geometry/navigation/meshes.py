@@ -28,7 +28,8 @@ class MeshPart:
             normals = self._normals.take(triangles, axis=1)
             gap, rate = dot(normals, corners[:, 0]), dot(normals, rays.directions.take(which, axis=1))
             distance = gap * (np.abs(gap) > rays.tolerance) / rate
-            turns, touched = _pierce(*(dot(corners, axis.take(which, axis=1)) for axis in across), rays.tolerance)
+            x, y = (dot(corners, axis.take(which, axis=1)) for axis in across)
+            turns, touched = _pierce(x, y, rays.tolerance)
             ahead = distance > rays.now
             np.add.at(winding, which, turns * ahead)
 
@@ -57,6 +58,6 @@ def _pierce(x: Floats, y: Floats, tolerance: float) -> tuple[Ints, Bools]:
     next_x, next_y = np.roll(x, -1, axis=0), np.roll(y, -1, axis=0)
     areas, run, rise = x * next_y - y * next_x, next_x - x, next_y - y
     sides = np.where(areas != 0, areas, np.where(rise != 0, -rise, run))
-    turns = (sides > 0).all(axis=0).astype(np.intp) - (sides < 0).all(axis=0)
+    turns = (sides.min(axis=0) > 0).astype(np.intp) - (sides.max(axis=0) < 0)
     slack = tolerance * (np.abs(run) + np.abs(rise))
     return turns, (areas >= -slack).all(axis=0) | (areas <= slack).all(axis=0)

@@ -107,22 +107,22 @@ class Navigator:
 
         Geant4 always crosses, and comes back through the same face. Beyond an overlap, that face may not be there.
         """
-        mother_of, volume_of = self.layout.mother_of, self.layout.volume_of
-        near, far = last_placements(paths), last_placements(beyond)
-        doubtful = np.flatnonzero((mother_of[far] != volume_of[near]) & (mother_of[near] != volume_of[far]))
-        if not len(doubtful):
-            return paths
-        points, directions, found = points[doubtful], directions[doubtful], beyond[doubtful]
-        back = self.next_boundaries(found, points, directions, self.tolerance)
+        found = beyond.copy()
+        back = self.next_boundaries(beyond, points, directions, self.tolerance)
         found[back.rays] = back.beyond
-        moved = np.flatnonzero((found != paths[doubtful]).any(axis=1) & (found[:, 0] != NOWHERE))
-        if not len(moved):
-            return paths
-        cornered = self.next_boundaries(paths[doubtful[moved]], points[moved], directions[moved], self.tolerance)
-        moved = np.delete(moved, cornered.rays)  # These meet the corner's other face next.
-        paths = paths.copy()
-        paths[doubtful[moved]] = found[moved]
-        return paths
+        moved = np.flatnonzero((found != paths).any(axis=1) & (found[:, 0] != NOWHERE))
+        turned = paths.copy()
+        if len(moved):  # One in a corner stays, and meets the corner's other face next.
+            moved = np.delete(
+                moved, self.next_boundaries(paths[moved], points[moved], directions[moved], self.tolerance).rays
+            )
+            turned[moved] = found[moved]
+        return turned
+
+    def skips_levels(self, near: Ints, far: Ints) -> Bools:
+        """Whether neither placement is a daughter of the other. If one is, `turned_back` changes nothing."""
+        mother_of, volume_of = self.layout.mother_of, self.layout.volume_of
+        return (mother_of.take(far) != volume_of.take(near)) & (mother_of.take(near) != volume_of.take(far))
 
     def _next_boundaries(self, paths: Ints, rays: Rays) -> tuple[Ints, Floats, Floats, Ints]:
         here = paths.max(axis=0).astype(np.intp)
@@ -170,7 +170,7 @@ class Navigator:
             held = self._holds(climbing.max(axis=0).astype(np.intp), rays)
             stays = np.flatnonzero(held)
             self._descend(paths, which[stays], rays.only(stays), left[stays])
-            which = which[~held]
+            which = which.compress(~held)
 
     def _descend(self, paths: Ints, which: Ints, rays: Rays, barred: Ints) -> None:
         """Extend paths into the daughters that hold their rays, except one just left. Of several, the last counts."""
@@ -182,7 +182,7 @@ class Navigator:
                 allowed = np.flatnonzero(daughters != barred[near])
                 near, daughters = near[allowed], daughters[allowed]
                 held = self._holds(daughters, self._frames.into(daughters, rays.take(near)))
-                np.maximum.at(inner, near[held], daughters[held])
+                np.maximum.at(inner, near.compress(held), daughters.compress(held))
             deeper = np.flatnonzero(inner != NOWHERE)
             if not len(deeper):
                 return
@@ -192,7 +192,7 @@ class Navigator:
 
     def _daughters_near(self, volumes: Ints, rays: Rays) -> Iterator[tuple[Ints, Ints]]:
         """Pairs of a ray and a daughter of its volume that it may meet."""
-        counts = self._daughter_counts[volumes]
+        counts = self._daughter_counts.take(volumes)
         if len(single := np.flatnonzero(counts == 1)):
             yield single, self.layout.first_daughter[volumes[single]]
         if len(several := np.flatnonzero(counts > 1)):
@@ -202,19 +202,19 @@ class Navigator:
 
     def _holds(self, placements: Ints, rays: Rays) -> Bools:
         held = np.zeros(len(rays), bool)
-        for shape, which in groups(self._shape_of[placements]):
+        for shape, which in groups(self._shape_of.take(placements)):
             held[which] = self._probe(shape).holds(rays.only(which))
         return held
 
     def _crossings(self, placements: Ints, rays: Rays, *, entering: bool) -> tuple[Floats, Ints]:
         distances, faces = np.empty(len(rays)), np.full(len(rays), NO_FACE)
-        for shape, which in groups(self._shape_of[placements]):
+        for shape, which in groups(self._shape_of.take(placements)):
             distances[which], faces[which] = self._probe(shape).crossing(rays.only(which), entering=entering)
         return distances, faces
 
     def _normals(self, placements: Ints, faces: Ints, rays: Rays) -> Floats:
         normals = np.empty((3, len(rays)))
-        for shape, which in groups(self._shape_of[placements]):
+        for shape, which in groups(self._shape_of.take(placements)):
             put_columns(normals, which, self._probe(shape).faces.normals(faces[which], rays.points.take(which, axis=1)))
         undefined = np.flatnonzero(~normals.any(axis=0))  # A ray that meets an apex meets it head on.
         normals[:, undefined] = rays.directions[:, undefined]
@@ -243,7 +243,7 @@ def _chunks(count: int) -> Iterator[slice]:
 
 
 def _levels(paths: Ints) -> Ints:
-    return (paths != NOWHERE).sum(axis=0)
+    return (paths != NOWHERE).sum(axis=0, dtype=np.int16)
 
 
 def _depth_of(layout: Layout) -> int:

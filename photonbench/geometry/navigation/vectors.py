@@ -48,6 +48,8 @@ def apply(matrices: Floats, vectors: Floats) -> Floats:
 
 def groups(labels: Ints) -> Iterator[tuple[int, Ints]]:
     """Each label that occurs, with the places where it does. Labels are small and never negative."""
+    if len(labels) and labels.min() == labels.max():
+        return iter([(int(labels[0]), np.arange(len(labels)))])
     counts = np.bincount(labels)
     present = np.flatnonzero(counts)
     if len(present) <= 4:  # a few passes are quicker than a sort

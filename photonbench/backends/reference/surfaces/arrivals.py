@@ -61,11 +61,11 @@ def absorb(light: Arrivals, surface: Surface) -> None:
 
 def absorb_or_transmit(light: Arrivals, surface: Surface) -> Bools:
     """One number decides: above R + T a photon is absorbed, and above R it passes straight on. Which are left?"""
-    number, reflectivity = light.draw(), light.reflectivity
-    taken = number > reflectivity
+    excess = light.draw() - light.reflectivity
+    taken = excess > 0
     if taken.any():
         gone = light.where(taken)
-        absorbed, passed = gone.split(number[taken] > reflectivity[taken] + gone.value_of(surface, "TRANSMITTANCE"))
+        absorbed, passed = gone.split(excess.compress(taken) > gone.value_of(surface, "TRANSMITTANCE"))
         absorb(absorbed, surface)
         passed.outcome = Outcome.TRANSMITTED
     return ~taken

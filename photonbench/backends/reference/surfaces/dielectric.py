@@ -58,8 +58,10 @@ def _test_roughness(light: Arrivals, surface: Surface) -> None:
 
     Geant4 chooses a facet for this, whether or not there is a roughness, and then forgets it.
     """
-    meet_facet(light, surface)
-    if roughness := surface.properties.constants.get("SURFACEROUGHNESS"):
+    roughness = surface.properties.constants.get("SURFACEROUGHNESS")
+    if roughness or surface.finish != "polished":
+        meet_facet(light, surface)
+    if roughness:
         light = light.where(light.index_here > light.index_there)
         wavelength = 1e-6 * HC / light.energy  # mm
         phase = 4 * math.pi * roughness * light.index_here * dot(light.direction, light.facet) / wavelength
@@ -70,8 +72,8 @@ def _cross_or_return(light: Arrivals, surface: Surface) -> None:
     def attempt(some: Arrivals) -> Bools:
         meet_facet(some, surface)
         at = Incidence.of(some)
-        refracted = ~at.is_total
-        refracted[~at.is_total] = some.where(~at.is_total).draw() < at.transmittance()[~at.is_total]
+        refracted = (some.draw() < at.transmittance()) & ~at.is_total
+        some.where(at.is_total).put_back()
         refract(some.where(refracted), at.where(refracted))
         _reflect(some.where(~refracted), at.where(~refracted), surface)
         if surface.finish == "polished":
@@ -86,13 +88,15 @@ def _cross_or_return(light: Arrivals, surface: Surface) -> None:
 
 
 def _reflect(light: Arrivals, at: Incidence, surface: Surface) -> None:
-    light.outcome = np.where(light.is_scattered_by_roughness, Outcome.LAMBERTIAN, Outcome.FRESNEL_REFLECTION)
+    light.outcome = Outcome.FRESNEL_REFLECTION
+    light.where(light.is_scattered_by_roughness).outcome = Outcome.LAMBERTIAN
     if surface.model == "unified" and surface.finish != "polished":
         choose_kind(light, surface)
     specular = reflect_unless_specular(light)
     totally = light.where(specular & at.is_total)
     reflect_in(totally, totally.facet)
-    reflect_partly(light.where(specular & ~at.is_total), at.where(specular & ~at.is_total))
+    partly = specular & ~at.is_total
+    reflect_partly(light.where(partly), at.where(partly))
 
 
 def _meet_back_paint(light: Arrivals, surface: Surface) -> None:

@@ -46,14 +46,16 @@ class Incidence:
     def transmittance(self) -> Floats:
         return self.n2 * self.cos2 * (self.s_through**2 + self.p_through**2) / (self.n1 * self.cos1)
 
-    def polarization(self, direction: Floats, s: Floats, p: Floats, head_on: Floats) -> Floats:
-        return np.where(self.sin1 > 0, unit(s * self.across + p * unit(cross(direction, self.across))), head_on)
+    def polarization(self, direction: Floats, s: Floats, p: Floats, head_on: Floats | float) -> Floats:
+        """From the amplitudes that leave. A photon that came head on keeps its own, times a sign."""
+        oblique = unit(s * self.across + p * unit(cross(direction, self.across)))
+        return oblique if self.sin1.all() else np.where(self.sin1 > 0, oblique, head_on * self.across)
 
 
 def refract(light: Arrivals, at: Incidence) -> None:
     bend = (at.cos1 - at.cos2 * at.n2 / at.n1) * (at.sin1 > 0)
     light.direction = direction = unit(light.direction + bend * light.facet)
-    light.polarization = at.polarization(direction, at.s_through, at.p_through, head_on=at.across)
+    light.polarization = at.polarization(direction, at.s_through, at.p_through, head_on=1)
     light.outcome = Outcome.REFRACTED
 
 
@@ -61,7 +63,7 @@ def reflect_partly(light: Arrivals, at: Incidence) -> None:
     """Below the critical angle, where s and p are reflected unequally."""
     light.direction = direction = mirrored(light.direction, light.facet)
     s, p = at.s_through - at.s, at.p_through * at.n2 / at.n1 - at.p
-    light.polarization = at.polarization(direction, s, p, head_on=np.where(at.n2 > at.n1, -1, 1) * at.across)
+    light.polarization = at.polarization(direction, s, p, head_on=np.copysign(1, at.n1 - at.n2))
 
 
 def amplitudes(n1: Array, cos1: Array, n2: Array, cos2: Array) -> Array:

@@ -44,8 +44,8 @@ class Surfaces:
 
         A border wins over a skin. Of two skins the near one wins, unless the far one is a daughter's.
         """
-        near_skin, far_skin = self._skin_of[near], self._skin_of[far]
-        is_daughter = self._layout.mother_of[far] == self._layout.volume_of[near]
+        near_skin, far_skin = self._skin_of.take(near), self._skin_of.take(far)
+        is_daughter = self._layout.mother_of.take(far) == self._layout.volume_of.take(near)
         is_far = (near_skin == NO_SURFACE) | (is_daughter & (far_skin != NO_SURFACE))
         surfaces = np.where(is_far, far_skin, near_skin)
         if len(self._borders) > 1:

@@ -6,7 +6,7 @@ import numpy as np
 
 from photonbench.arrays import Bools, Floats
 from photonbench.backends.reference.photons import Outcome
-from photonbench.backends.reference.sampling import around, gaussian, isotropic, point_in_ball, polar
+from photonbench.backends.reference.sampling import around, gaussian, point_in_ball, polar
 from photonbench.backends.reference.surfaces.arrivals import Arrivals, mirrored
 from photonbench.geometry.navigation.vectors import dot, unit
 from photonbench.scene.optics import Surface
@@ -22,7 +22,7 @@ def choose_facet(light: Arrivals, surface: Surface) -> None:
     """One that faces the photon. The dichroic model is glisur with no polish at all."""
     polish = surface.value if surface.model == "glisur" else 0.0
     if surface.model in ("glisur", "dichroic") and polish < 1:
-        light.repeat(lambda some: _try_facet(some, some.normal + (1 - polish) * point_in_ball(some, 3)))
+        light.repeat(lambda some: _try_facet(some, some.normal + (1 - polish) * point_in_ball(some)))
         light.facet = unit(light.facet)
     elif surface.model != "glisur" and surface.value != 0:
         light.repeat(lambda some: _try_facet(some, _gaussian_tilt(some, surface.value)))
@@ -88,11 +88,15 @@ def reflect_diffusely(light: Arrivals) -> None:
     """Lambert's law: an isotropic direction, folded to the photon's side, is kept with its cosine."""
 
     def attempt(some: Arrivals) -> Bools:
-        direction = isotropic(some)
-        cosine = dot(direction, some.normal)
-        some.sample = direction * np.copysign(1, cosine)
-        return some.draw() >= np.abs(cosine)
+        x, y, acceptance = some.draws(3)
+        x, y = 2 * x - 1, 2 * y - 1
+        radius2 = x * x + y * y
+        some.where(radius2 > 1).put_back()  # Marsaglia maps the disc to the sphere. Outside it, the attempt ends.
+        stretch = 2 * np.sqrt(np.abs(1 - radius2))
+        some.sample = direction = np.array([stretch * x, stretch * y, 2 * radius2 - 1])
+        return (radius2 > 1) | (acceptance >= np.abs(dot(direction, some.normal)))
 
     light.repeat(attempt)
-    reflect_into(light, light.sample)
+    direction = light.sample
+    reflect_into(light, direction * np.copysign(1, dot(direction, light.normal)))
     light.outcome = Outcome.LAMBERTIAN
