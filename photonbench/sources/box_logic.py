@@ -69,7 +69,7 @@ def face_count(logic: Logic) -> int:
 
 def _of_all(parts: list[Reach], boxes: Boxes) -> Reach:
     table = np.array(parts, bool).reshape(len(parts), 2, len(boxes.centres))
-    return table[:, 0].all(axis=0), table[:, 1].any(axis=0)
+    return np.all(table[:, 0], axis=0), np.any(table[:, 1], axis=0)
 
 
 def _in_bounds(bounds: Floats, boxes: Boxes) -> Bools:

@@ -45,7 +45,7 @@ class Columns:
     def row_name(self, row: int) -> str:
         return self.row_word.format(self.cells.index[row])
 
-    def refuse(self, bad: Bools, fault: str) -> None:
+    def refuse(self, bad: Bools | np.bool_, fault: str) -> None:
         if bad.any():
             raise InputError(
                 f"{self.name}, {self.row_name(int(bad.argmax()))}: {fault}. Correct the row, or remove it."
@@ -57,6 +57,8 @@ class Columns:
                 f"{self.name} has no column {', '.join(missing)}. It needs {', '.join(needed)}, "
                 f"and its columns are {', '.join(map(repr, self.headings))}."
             )
+        if not len(self):
+            raise InputError(f"{self.name} has a header, but no rows.")
         known = {*needed, *optional}
         if unused := [heading for heading in self.headings if heading and self.parse(heading)[0] not in known]:
             warn(

@@ -53,7 +53,7 @@ class Cover:
     def _reach(self, boxes: Floats) -> Reach:
         layout, centres, halves = self._layout, (boxes[:, 0] + boxes[:, 1]) / 2, (boxes[:, 1] - boxes[:, 0]) / 2
         inside, outside = reach(self._shape.logic, Boxes(centres, halves, np.eye(3)))
-        for daughter in self._daughters:
+        for daughter in self._daughters.tolist():
             into = layout.rotations[daughter].T
             local = Boxes(dot(into, (centres - layout.translations[daughter])[:, None]), halves, into)
             in_daughter, beside_daughter = reach(layout.shapes[layout.volume_of[daughter]].logic, local)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from photonbench.arrays import Array, Bools, Floats, Ints
+from photonbench.arrays import Array, Floats, Ints
 from photonbench.errors import InputError, warn
 from photonbench.photons.rows import HC
 from photonbench.sources.base import is_late, warn_of_late_times
@@ -44,7 +45,7 @@ _JSON_DEFAULTS = {  # Simphony's
 }
 _UNUSED_JSON_KEYS = ("gentype", "trackid", "matline", "weight", "pol", "mode")  # Simphony's torches ignore them too
 
-_Refuse = Callable[[Bools | Ints, str], None]  # takes a mask or places, and what is wrong there
+_Refuse = Callable[[Any, str], None]  # takes a mask or places, and what is wrong there
 
 
 def genstep_light(gensteps: Array, name: str, request: Request) -> GeneratedLight:
@@ -88,7 +89,7 @@ def json_torch_light(keys: Keys, request: Request) -> GeneratedLight:
 
 
 def _refuser(name: str, rows: Ints) -> _Refuse:
-    def refuse(bad: Bools | Ints, fault: str) -> None:
+    def refuse(bad: Any, fault: str) -> None:
         if len(rows[bad]):
             raise InputError(f"{name}, genstep {rows[bad][0]} (counted from 0): {fault}. Correct it, or remove it.")
 

@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,10 @@ _UNITS = {"MeV": ("eV", "keV", "MeV", "GeV", "TeV"), "mm": ("um", "mm", "cm", "m
 _SPELLINGS = {"center": "centre", "polarisation": "polarization", "disk": "disc"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Keys:
+    """They are equal if they read the same, so what is made from them can be cached."""
+
     values: Mapping[str, Any]
     where: str  # for messages
     folder: Path  # where relative paths start
@@ -32,6 +35,16 @@ class Keys:
         if len(plain) < len(values):
             raise InputError(f"{where}: a key is given twice, in two spellings. Keep one.")
         return cls({key: value for key, value in plain.items() if value is not None}, where, folder)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Keys) and self._text == other._text
+
+    def __hash__(self) -> int:
+        return hash(self._text)
+
+    @cached_property
+    def _text(self) -> str:
+        return repr(self.describe())
 
     def __contains__(self, key: str) -> bool:
         return key in self.values

@@ -1,6 +1,8 @@
 """Sources that a few keys describe: a place, a cone of directions, a spectrum and a span of time."""
 
 import math
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,13 @@ import numpy as np
 from photonbench import elementary
 from photonbench.arrays import Array
 from photonbench.errors import warn
+from photonbench.scene.scene import Scene
 from photonbench.sources.bands import numbered
 from photonbench.sources.base import is_late, warn_of_late_times
 from photonbench.sources.emitters import LAMP, Emitters, Kind, Place, first_rows_of
 from photonbench.sources.generated import GeneratedLight
 from photonbench.sources.keys import Keys
+from photonbench.sources.locator import locator_of
 from photonbench.sources.request import Request
 from photonbench.sources.spectra import COLOUR_KEYS, spectrum_of
 from photonbench.sources.volumes import volume_tables
@@ -25,6 +29,14 @@ _LEAST_ACROSS = 1e-6
 
 
 def lamp_light(keys: Keys, request: Request) -> GeneratedLight:
+    count = keys.whole("count", DEFAULT_COUNT) if request.count is None else request.count
+    may_have_changed = not isinstance(keys.values.get("spectrum", {}), Mapping)  # a file or a DataFrame
+    lower = _lowered.__wrapped__ if may_have_changed else _lowered
+    return GeneratedLight(lower(keys, request.scene, count), request, count, keys.describe())
+
+
+@lru_cache(maxsize=1)  # a backend that gets the same tables again, event after event, need not upload them
+def _lowered(keys: Keys, scene: Scene, count: int) -> Emitters:
     keys.allow(_KEYS)
     keys.one_of("centre", "volume")
     lamp, tables = isotropic_lamp(), {}
@@ -37,14 +49,11 @@ def lamp_light(keys: Keys, request: Request) -> GeneratedLight:
             if np.ndim(keys.values[key]) == 0:
                 lamp["radii"][0] = 0
         case "volume":
-            lamp["place"], tables = Place.VOLUMES, volume_tables(request.locator, _globs(keys))
+            lamp["place"], tables = Place.VOLUMES, volume_tables(locator_of(scene.world), _globs(keys))
         case _:
             lamp["size"] = keys.numbers("half", "[x, y, z] in mm, not negative", [(), (3,)], 0, least=0)
     _aim(lamp, keys)
-    own_count = keys.whole("count", DEFAULT_COUNT)
-    count = own_count if request.count is None else request.count
-    emitters = lamp_emitters(lamp, spectrum_of(keys, request.scene), count, **tables)
-    return GeneratedLight(emitters, request, count, keys.describe())
+    return lamp_emitters(lamp, spectrum_of(keys, scene), count, **tables)
 
 
 def isotropic_lamp() -> Array:

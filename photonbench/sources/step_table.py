@@ -35,7 +35,7 @@ def step_table_light(table: Columns, processes: list[Kind], request: Request) ->
             "lie outside the world, and give no light."
         )
     order = np.argsort(events, kind="stable")
-    light = light_of_steps(steps[order], processes, request, table.name)
+    light = light_of_steps(steps[order], processes, request.scene, table.name)
     counts, origins = photon_counts(light.yields, request), order[light.yields["step"]]
     count = request.count_of(int(counts.sum()), table.name)
     by_step = np.bincount(light.yields["step"], counts, len(steps)).astype(np.int64)

@@ -12,6 +12,7 @@ from photonbench.errors import InputError, warn
 from photonbench.photons.rows import SPEED_OF_LIGHT
 from photonbench.photons.streams import SOURCE_STEP, philox
 from photonbench.scene.optics import Material
+from photonbench.scene.scene import Scene
 from photonbench.sources.base import is_late, warn_of_late_times
 from photonbench.sources.cherenkov import shining_parts
 from photonbench.sources.emitters import CHERENKOV, PATH, SCINTILLATION, Kind, tilt_of
@@ -84,8 +85,8 @@ def processes_of(keys: Keys) -> list[Kind]:
     return _PROCESSES[name]
 
 
-def light_of_steps(steps: Array, processes: list[Kind], request: Request, where: str) -> StepLight:
-    media, found = Media(request.scene), [np.zeros(0, _YIELD)]
+def light_of_steps(steps: Array, processes: list[Kind], scene: Scene, where: str) -> StepLight:
+    media, found = Media(scene), [np.zeros(0, _YIELD)]
     records = {Kind.CHERENKOV: [np.zeros(0, CHERENKOV)], Kind.SCINTILLATION: [np.zeros(0, SCINTILLATION)]}
     for material, rows in media.by_material(steps["volume"]):
         for kind in processes:

@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
 from photonbench.arrays import Array, Floats, Ints
 from photonbench.errors import InputError, suggestion, warn
 from photonbench.photons.rows import SPEED_OF_LIGHT
+from photonbench.scene.scene import Scene
 from photonbench.scene.structure import plain_name
 from photonbench.sources.emitters import Emitters, first_rows_of
 from photonbench.sources.events import events_of
 from photonbench.sources.generated import GeneratedLight
 from photonbench.sources.keys import LARGEST, Keys
+from photonbench.sources.locator import locator_of
 from photonbench.sources.media import Media
 from photonbench.sources.particles import BY_NAME
 from photonbench.sources.request import Request
-from photonbench.sources.steps import light_of_steps, photon_counts, processes_of, steps_of
+from photonbench.sources.steps import StepLight, light_of_steps, photon_counts, processes_of, steps_of
 
 MAX_EMITTERS = 2 * 10**7  # events times the pieces of the track that shine
 _KEYS = ("particle", "momentum", "kinetic_energy", "start", "direction", "length", "time", "dedx", "light", "events")
@@ -25,8 +28,7 @@ _EMITTERS_AT_ONCE = 2**18
 
 def track_light(keys: Keys, request: Request) -> GeneratedLight:
     """Given a count, the particle flies again and again, each time as a new event, until there are so many photons."""
-    keys.allow(_KEYS)
-    light = light_of_steps(_steps(keys, request), processes_of(keys), request, keys.where)
+    light = _light_of_one_pass(keys, request.scene)
     yields, events = light.yields, keys.whole("events", 1)
     if not len(yields):
         message = f"{keys.where}: the particle gives no light. It is too slow for Cherenkov light, or meets no medium."
@@ -40,6 +42,12 @@ def track_light(keys: Keys, request: Request) -> GeneratedLight:
     emitters = Emitters(first_rows_of(counts), kinds, records, **light.tables)
     runs = events_of(np.arange(len(counts)), counts.sum(axis=1), count)
     return GeneratedLight(emitters, request, count, keys.describe(), origins, runs)
+
+
+@lru_cache(maxsize=1)
+def _light_of_one_pass(keys: Keys, scene: Scene) -> StepLight:
+    keys.allow(_KEYS)
+    return light_of_steps(_steps(keys, scene), processes_of(keys), scene, keys.where)
 
 
 def _counts_by_event(yields: Array, events: int, request: Request, where: str) -> Ints:
@@ -69,7 +77,7 @@ def _thinned(counts: Ints, count: int) -> Ints:
     return counts
 
 
-def _steps(keys: Keys, request: Request) -> Array:
+def _steps(keys: Keys, scene: Scene) -> Array:
     """One for each volume that the track passes."""
     name = str(keys.values["particle"]).lower()
     if name not in BY_NAME:
@@ -78,14 +86,14 @@ def _steps(keys: Keys, request: Request) -> Array:
     kinetic_energy, beta = _motion(keys, particle.mass)
     start, direction = keys.point("start"), keys.direction("direction")
     length = keys.measure("length", "mm", LARGEST)
-    volumes, ends = request.locator.pieces(start, direction, length)
+    volumes, ends = locator_of(scene.world).pieces(start, direction, length)
     if not len(volumes):
         raise keys.error("start", "a point inside the world")
     lengths, times = np.diff(ends), keys.number("time", "a number of ns", 0) + ends[:-1] / (beta * SPEED_OF_LIGHT)
     betas = np.full((len(volumes), 2), beta)
     steps = steps_of(start + ends[:-1, None] * direction, lengths[:, None] * direction, times, lengths, betas)
     steps["volume"], steps["pdg"], steps["charge"] = volumes, particle.pdg, particle.charge
-    steps["deposit"] = steps["visible"] = lengths * _stopping_powers(keys, request, volumes)
+    steps["deposit"] = steps["visible"] = lengths * _stopping_powers(keys, scene, volumes)
     lost = np.concatenate([[0], np.nancumsum(steps["deposit"])])
     if lost[-1] > kinetic_energy * (1 + 1e-9):
         raise InputError(
@@ -105,16 +113,16 @@ def _motion(keys: Keys, mass: float) -> tuple[float, float]:
     return momentum * momentum / (energy + mass), momentum / energy
 
 
-def _stopping_powers(keys: Keys, request: Request, volumes: Ints) -> Floats:
+def _stopping_powers(keys: Keys, scene: Scene, volumes: Ints) -> Floats:
     """MeV/mm in each volume; NaN where none is given."""
     powers, given = np.full(len(volumes), np.nan), keys.values.get("dedx", {})
     if not isinstance(given, Mapping):
         return np.full(len(volumes), keys.measure("dedx", "MeV/mm", least=0))
     by_material = Keys(given, f"{keys.where}, dedx", keys.folder)
-    known = {*request.scene.materials, *map(plain_name, request.scene.materials)}
+    known = {*scene.materials, *map(plain_name, scene.materials)}
     if unknown := [name for name in given if name not in known]:
         raise InputError(f"{by_material.where}: no volume is made of {unknown[0]!r}.{suggestion(unknown[0], known)}")
-    for material, rows in Media(request.scene).by_material(volumes):
+    for material, rows in Media(scene).by_material(volumes):
         if names := [name for name in (material.name, plain_name(material.name)) if name in given]:
             powers[rows] = by_material.measure(names[0], "MeV/mm", least=0)
     return powers

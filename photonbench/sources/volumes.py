@@ -29,7 +29,7 @@ def volume_tables(locator: Locator, globs: tuple[str, ...]) -> dict[str, Array]:
     layout = locator.layout
     chosen = np.any([layout.matching(glob) for glob in globs], axis=0)
     paths = _paths_to_placements(layout)
-    copies = np.bincount(layout.volume_of, paths * chosen)
+    copies = np.bincount(layout.volume_of, paths * chosen).astype(float)
     cells = _covering_cells(locator, copies)
     if cells is None:
         raise InputError(

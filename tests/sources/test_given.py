@@ -149,6 +149,7 @@ def test_csv_as_people_save_it(bench, tmp_path, text):
         (csv_text().replace("time", "X"), "2 columns that mean x"),
         (csv_text(header=[]), "has no header"),
         ("", "has no header"),
+        (csv_text(cells=[]), "no rows"),
     ],
 )
 def test_a_bad_csv_names_the_line(bench, tmp_path, text, message):

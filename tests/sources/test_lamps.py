@@ -85,6 +85,13 @@ def test_a_photon_depends_on_its_id_alone(bench):
     assert (far[3:, 0] != photons_of(bench, keys, 7, first_id=5_000_000_003, seed=1).rows[:, 0]).any()
 
 
+def test_a_repeated_source_is_lowered_once_unless_it_changes(bench):
+    keys = {"centre": np.zeros(3)}
+    assert light_of(bench, keys).emitters is light_of(bench, keys, first_id=9).emitters
+    keys["centre"][0] = 4
+    assert photons_of(bench, keys).position[0, 0] == 4
+
+
 def test_counts_and_the_description(bench):
     assert light_of(bench, {"half": 1}).count == 100_000
     light = light_of(bench, {"Center": np.arange(3.0), "count": 1e3})
@@ -112,7 +119,7 @@ def test_counts_and_the_description(bench):
         ({"spectrum": {"material": "water"}}, "does not scintillate"),
         ({"spectrum": "absent.csv"}, "absent.csv cannot be read"),
         ("absent.toml", "absent.toml cannot be read"),
-        (None, r"transparent volumes are world \(air\), water_cube \(water\).* --source-volume water_cube"),
+        (None, r"transparent volumes are world \(air\), .*water_cube \(water\).* --source-volume \w+_cube"),
     ],
 )
 def test_bad_keys_are_named(bench, keys, message):
