@@ -3,14 +3,10 @@
 import numpy as np
 
 from photonbench.backends.native.tables import Tables
-from photonbench.sources.base import Light
 from photonbench.sources.generated import GeneratedLight
 
 
-def source_tables(light: Light) -> Tables | None:
-    """None for photons that are read."""
-    if not isinstance(light, GeneratedLight):
-        return None
+def source_tables(light: GeneratedLight) -> Tables:
     emitters = light.emitters
     return Tables(
         fields={
