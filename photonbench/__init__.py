@@ -1,1 +1,64 @@
-"""Optical photon simulation and benchmarks."""
+"""Optical photon simulation and benchmarks: Geant4's answer, photon by photon, on a GPU or a CPU.
+
+The names below and those in `photonbench.plots` are the public interface. All other modules are internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from photonbench.errors import BackendError, InputError, PhotonbenchWarning
+from photonbench.version import __version__
+
+if TYPE_CHECKING:
+    from photonbench.maps.library import PhotonMap as PhotonMap
+    from photonbench.maps.library import load_map as load_map
+    from photonbench.maps.make import make_map as make_map
+    from photonbench.results.result import Result as Result
+    from photonbench.results.result import load_result as load_result
+    from photonbench.scans import scan as scan
+    from photonbench.scene.scene import Scene as Scene
+    from photonbench.simulation.simulation import Simulation as Simulation
+    from photonbench.simulation.simulation import propagate as propagate
+    from photonbench.sources.header import get_include as get_include
+    from photonbench.studies.editing import edit as edit
+    from photonbench.studies.load import load_scene as load_scene
+    from photonbench.timing.result import Sweep as Sweep
+    from photonbench.timing.result import load_sweep as load_sweep
+    from photonbench.timing.sweeps import sweep as sweep
+    from photonbench.validation.outcome import Validation as Validation
+    from photonbench.validation.outcome import load_validation as load_validation
+    from photonbench.validation.validate import validate as validate
+    from photonbench.validation.validate import validate_results as validate_results
+
+# Each is imported when it is first used, so that the command line starts quickly.
+_NAMES_BY_MODULE = {
+    "maps.library": ("PhotonMap", "load_map"),
+    "maps.make": ("make_map",),
+    "results.result": ("Result", "load_result"),
+    "scans": ("scan",),
+    "scene.scene": ("Scene",),
+    "simulation.simulation": ("Simulation", "propagate"),
+    "sources.header": ("get_include",),
+    "studies.editing": ("edit",),
+    "studies.load": ("load_scene",),
+    "timing.result": ("Sweep", "load_sweep"),
+    "timing.sweeps": ("sweep",),
+    "validation.outcome": ("Validation", "load_validation"),
+    "validation.validate": ("validate", "validate_results"),
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+
+__all__ = ["BackendError", "InputError", "PhotonbenchWarning", "__version__"]
+__all__.extend(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module("photonbench.plots")
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'photonbench' has no attribute {name!r}")
+    return getattr(import_module(f"photonbench.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "plots"]
