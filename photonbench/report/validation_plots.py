@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from photonbench.arrays import Floats, Ints
 from photonbench.errors import InputError
-from photonbench.report.style import BLACK, BLUE, GREY, VERMILION, axes_or_new, plain, save, styled
+from photonbench.report.style import BLACK, BLUE, GREY, VERMILION, new_figure, plain, save, styled
 from photonbench.validation.aligned import Agreement
 from photonbench.validation.histograms import SideBySide, lower_edges, side_by_side
 from photonbench.validation.outcome import Validation
@@ -18,7 +18,7 @@ from photonbench.validation.statistical import history_table
 _BINS = 50
 _HISTORIES = 12
 _LONGEST_NAME = 26  # characters
-_TAIL = 1e-4  # of the hits, left off each end of an axis of time or wavelength
+_TAIL = 1e-3  # of the hits, left off each end of an axis of time or wavelength
 _AXIS_LABELS = {
     "histories": ("", "Share of photons"),
     "sensors": ("Sensor id", "Hits per photon and sensor"),
@@ -34,27 +34,30 @@ class _Binned:
     names: tuple[str, ...] = ()  # of the bins, if they have any
 
 
-def plot_validation(validation: Validation, quantity: str = "times", ax: Axes | None = None) -> Axes:
-    """`quantity` is histories, sensors, times or wavelengths. The ratio's panel hangs below, as `ax.child_axes[0]`."""
+def plot_validation(
+    validation: Validation, quantity: str = "times", axes: tuple[Axes, Axes] | None = None
+) -> tuple[Axes, Axes]:
+    """`quantity` is histories, sensors, times or wavelengths. The axes are those of the histograms and of the ratio."""
     if quantity not in (possible := quantities(validation)):
         raise InputError(f"This validation has no histogram of {quantity!r}. It has: {', '.join(possible) or 'none'}.")
-    ax = axes_or_new(ax)
-    ratio = styled(ax.inset_axes((0, -0.38, 1, 0.33), sharex=ax))
+    if axes is None:
+        axes = tuple(map(styled, new_figure(height=4.8).subplots(2, sharex=True, height_ratios=(3, 1))))
+    upper, lower = axes
     binned = _binned(validation, quantity)
     photons = np.array([[summary.photons] for summary in validation.summaries])
-    _draw_sides(ax, binned, photons * np.diff(binned.edges), validation.labels)
-    _draw_ratio(ratio, binned, photons, has_errors=not isinstance(validation.evidence, Agreement))
-    ax.set_ylabel(_AXIS_LABELS[quantity][1])
-    ratio.set_xlabel(_AXIS_LABELS[quantity][0])
-    ax.tick_params(labelbottom=False)
+    _draw_sides(upper, binned, photons * np.diff(binned.edges), validation.labels)
+    _draw_ratio(lower, binned, photons, has_errors=not isinstance(validation.evidence, Agreement))
+    lower.set_xlabel(_AXIS_LABELS[quantity][0])
+    upper.set_ylabel(_AXIS_LABELS[quantity][1])
+    lower.ticklabel_format(useOffset=False)
     if binned.names:
-        ratio.set_xticks(_centres(binned), binned.names, rotation=40, ha="right", rotation_mode="anchor", size=7)
+        lower.set_xticks(_centres(binned), binned.names, rotation=40, ha="right", rotation_mode="anchor", size=7)
     elif quantity == "sensors":
-        ratio.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        lower.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     elif _needs_log_axis(binned.edges):
-        ax.set_xscale("log")
-    ratio.ticklabel_format(axis="y", useOffset=False)
-    return ax
+        upper.set_xscale("log")
+        lower.set_xscale("log")
+    return upper, lower
 
 
 def quantities(validation: Validation) -> list[str]:
@@ -69,7 +72,7 @@ def quantities(validation: Validation) -> list[str]:
 
 def save_validation_plots(validation: Validation, folder: Path) -> None:
     for quantity in quantities(validation):
-        save(plot_validation(validation, quantity), folder / quantity, ["png"])
+        save(plot_validation(validation, quantity)[0], folder / quantity, ["png"])
 
 
 def _binned(validation: Validation, quantity: str) -> _Binned:
@@ -111,13 +114,13 @@ def _needs_log_axis(edges: Floats) -> bool:
 
 def _draw_sides(ax: Axes, binned: _Binned, scale: Floats, labels: tuple[str, str]) -> None:
     heights, errors = binned.counts / scale, np.sqrt(binned.counts) / scale
-    ax.errorbar(_centres(binned), heights[0], errors[0], fmt="o", ms=3, color=VERMILION, label=plain(labels[0]))
-    ax.stairs(heights[1], binned.edges, color=BLUE, label=plain(labels[1]))
+    points = ax.errorbar(_centres(binned), heights[0], errors[0], fmt="o", ms=3, color=VERMILION)
+    line = ax.stairs(heights[1], binned.edges, color=BLUE)
     if heights.any() and heights.max() > 30 * heights[heights > 0].min():
         ax.set_yscale("log")
     else:
         ax.set_ylim(bottom=0)
-    ax.legend()
+    ax.legend([points, line], list(map(plain, labels)))
 
 
 def _draw_ratio(ax: Axes, binned: _Binned, photons: Ints, has_errors: bool) -> None:
@@ -128,7 +131,7 @@ def _draw_ratio(ax: Axes, binned: _Binned, photons: Ints, has_errors: bool) -> N
     errors = ratio * np.sqrt((1 / counts).sum(axis=0)) * has_errors
     ax.axhline(1, color=GREY, linewidth=0.8)
     ax.errorbar(_centres(binned)[filled], ratio, errors if has_errors else None, fmt="o", ms=3, color=BLACK)
-    reach = max(0.01, 1.5 * np.quantile(np.abs(ratio - 1) + errors, 0.8)) if len(ratio) else 1
+    reach = max(0.01, 2 * np.quantile(np.abs(ratio - 1) + errors, 0.6)) if len(ratio) else 1
     ax.set(ylim=(max(0, 1 - reach), 1 + reach), ylabel="Ratio")
 
 

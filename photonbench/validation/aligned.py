@@ -19,7 +19,7 @@ MOST_POINTS = 2**16  # of one path that are searched for a parting
 
 _KEEP = frozenset({"photon", "seq", "steps", "hit"})
 _BATCH = 100_000
-_POINTS_IN_REPLAY = 2**19  # 44 MB of records and traces
+_POINTS_IN_REPLAY = 2**18  # 22 MB of records and traces
 
 
 @dataclass(frozen=True)
@@ -98,13 +98,14 @@ def _partings(
 
 
 def _replays(photons: Ints, points: Ints) -> Iterator[tuple[Ints, int]]:
-    """Groups of photons with paths of like length, near enough to each other for the records of all between to fit."""
-    lengths = 4 ** np.ceil(np.log2(points) / 2).astype(np.int64)
-    for length in np.unique(lengths).tolist():
-        alike = np.flatnonzero(lengths == length)
-        windows = photons[alike] // (_POINTS_IN_REPLAY // length)
-        for group in np.split(alike, np.flatnonzero(np.diff(windows)) + 1):
-            yield photons[group], int(points[group].max())
+    """Runs of photons so near to each other that the records of all ids between them fit, and their most points."""
+    start = 0
+    while start < len(photons):
+        near = slice(start, np.searchsorted(photons, photons[start] + _POINTS_IN_REPLAY // points[start]))
+        longest = np.maximum.accumulate(points[near])
+        count = np.count_nonzero((photons[near] - photons[start] + 1) * longest <= _POINTS_IN_REPLAY)
+        yield photons[start : start + count], int(longest[count - 1])
+        start += count
 
 
 def _joined(group: Group | None, parting: Parting) -> Group:

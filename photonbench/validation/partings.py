@@ -14,6 +14,7 @@ from photonbench.backends.base import Backend
 from photonbench.geometry.layout import layout_of
 from photonbench.photons import rows
 from photonbench.photons.flags import Flag
+from photonbench.photons.streams import philox, uniform
 from photonbench.photons.trace import Process
 from photonbench.scene.scene import Scene
 from photonbench.validation.differences import Tolerance, hits_differ, row_differences, rows_differ
@@ -22,10 +23,9 @@ from photonbench.validation.replay import Paths, Replay
 IN_HITS = 2**31  # in place of a step: the paths agree, and the hits do not
 NEVER = 2**32
 
-_PATTERNS = np.array(  # of the three components of the direction, and the wavelength; no two numbers are alike
-    [[1.0, -0.7, 0.3, 0.9], [0.4, 1.1, -0.8, -0.6], [-1.2, 0.2, 1.3, 0.5], [1.7, 0.6, -1.9, -1.4]]
-)
-_NUDGES = [sign * pattern for pattern in _PATTERNS for sign in (1, -1)]
+# Changes of the direction's three components and of the wavelength, between -2 and 2. Each is followed by its opposite.
+_NUDGES = [sign * (4 * uniform(philox(0, 0, 0, block)) - 2) for block in range(16) for sign in (1, -1)]
+_TRIALS_IN_VAIN = 24  # in a row, after which the remaining photons are taken to be robust
 
 
 @dataclass(frozen=True)
@@ -75,19 +75,27 @@ def volume_name(scene: Scene, volume: int) -> str:
 def _is_fragile(
     backends: Sequence[Backend], replay: Replay, paths: Sequence[Paths], steps: Ints, tolerance: Tolerance
 ) -> Bools:
-    fragile = np.zeros(len(steps), bool)
+    fragile, in_vain = np.zeros(len(steps), bool), 0
     for nudge in _NUDGES:
+        left = np.flatnonzero(~fragile & (steps > 0))
+        if not len(left) or in_vain >= _TRIALS_IN_VAIN:
+            break
+        nudged = replace(replay, births=_nudged(replay.births, tolerance.nudge * nudge))
         for backend, own in zip(backends, paths, strict=True):
-            if not len(left := np.flatnonzero(~fragile & (steps > 0))):
-                return fragile
-            last = int(steps[left].max())
-            points = min(last + 1, own.record.shape[1])
-            part = replay.only(left)
-            nudged = replace(part, births=_nudged(part.births, tolerance.nudge * nudge)).on(backend, points, last + 1)
-            own_hits = own.hits[np.isin(rows.row_numbers(own.hits, replay.first_id), replay.offsets[left])]
-            before = Paths(own.record[left, :points], own.trace[left, :points], own_hits)
-            fragile[left] = first_different_steps(part, before, nudged, tolerance) <= np.minimum(steps[left], IN_HITS)
+            fragile[left] |= _parts_from_itself(backend, nudged, own, left, steps[left], tolerance)
+        in_vain = 0 if fragile[left].any() else in_vain + len(left)
     return fragile
+
+
+def _parts_from_itself(
+    backend: Backend, nudged: Replay, own: Paths, photons: Ints, by_steps: Ints, tolerance: Tolerance
+) -> Bools:
+    part, last = nudged.only(photons), int(by_steps.max())
+    points = min(last + 1, own.record.shape[1])
+    hits = own.hits[np.isin(rows.row_numbers(own.hits, nudged.first_id), nudged.offsets[photons])]
+    before = Paths(own.record[photons, :points], own.trace[photons, :points], hits)
+    steps = first_different_steps(part, before, part.on(backend, points, max_steps=last + 1), tolerance)
+    return steps <= np.minimum(by_steps, IN_HITS)
 
 
 def _nudged(births: Rows, nudge: Floats) -> Rows:

@@ -48,10 +48,11 @@ class Recorder : public G4UserEventAction, public G4UserTrackingAction, public G
     if (ExceptionHandler::take_gave_up() || idle_steps_ > kMostIdleSteps) ending.flag = kLost;
     if (ending.flag == kNoStep) return;
     if (ending.flag != kLost && step->GetPostStepPoint()->GetStepStatus() == fGeomBoundary) meet_sensors(*step, ending);
+    ending.cascade_cut = ending.flag == kReemitted && cascade_after(*step) > batch_.request.max_cascade;
     lineage_.flags_met |= ending.flag;
     ++harvest_.counts[kSteps];
     note(*step, ending);
-    if (!goes_on(*step, ending.flag)) step->GetTrack()->SetTrackStatus(fKillTrackAndSecondaries);
+    if (!goes_on(*step, ending)) step->GetTrack()->SetTrackStatus(fKillTrackAndSecondaries);
     ++current_stream.step;
     current_stream.draws = 0;
   }
@@ -64,7 +65,8 @@ class Recorder : public G4UserEventAction, public G4UserTrackingAction, public G
   struct Ending {
     Flag flag;
     int32_t sensor = -1;
-    bool by_rule = false;
+    int32_t ruled_volume = -1;  // if a sensor rule ended the step
+    bool cascade_cut = false;   // WLS has emitted, but too many for any to fly
   };
 
   void begin(const G4Track& track) {
@@ -83,7 +85,8 @@ class Recorder : public G4UserEventAction, public G4UserTrackingAction, public G
       current_stream.draws = 0;
       const double efficiency = detector_.placement(path_.back()).rule_efficiency;
       const bool detected = efficiency > 1 || G4UniformRand() < efficiency;
-      ending = {detected ? kDetected : kSurfaceAbsorbed, detected ? detector_.sensor(path_) : -1, true};
+      ending = {detected ? kDetected : kSurfaceAbsorbed, detected ? detector_.sensor(path_) : -1,
+                detector_.volume(path_)};
     } else if (ending.flag == kDetected) {
       detector_.find_path(*surface_of(step).owner->GetTouchable(), path_);
       ending.sensor = detector_.sensor(path_);
@@ -115,11 +118,11 @@ class Recorder : public G4UserEventAction, public G4UserTrackingAction, public G
   }
 
   static State state_after(const G4Step& step, const Ending& ending) {
-    if (ending.flag == kReemitted) return State::of(*step.GetSecondaryInCurrentStep()->front());
+    if (ending.flag == kReemitted && !ending.cascade_cut) return State::of(*step.GetSecondaryInCurrentStep()->front());
     State state = State::of(*step.GetPostStepPoint());
     const G4StepPoint& start = *step.GetPreStepPoint();
     state.energy = start.GetKineticEnergy();
-    if (ending.by_rule) {
+    if (ending.ruled_volume >= 0) {
       state.direction = start.GetMomentumDirection();
       state.polarization = start.GetPolarization();
     }
@@ -128,9 +131,11 @@ class Recorder : public G4UserEventAction, public G4UserTrackingAction, public G
 
   TracePoint trace_of(const G4Step& step, const Ending& ending) {
     TracePoint point{volume_of(*step.GetPreStepPoint()->GetTouchable())};
-    if (step.GetPostStepPoint()->GetStepStatus() == fGeomBoundary) {
+    if (ending.ruled_volume >= 0) {
+      point.beyond = ending.ruled_volume;
+    } else if (step.GetPostStepPoint()->GetStepStatus() == fGeomBoundary) {
       point.beyond = volume_of(*step.GetPostStepPoint()->GetTouchable());
-      if (!ending.by_rule) point.surface = detector_.surface(surface_of(step).property);
+      point.surface = detector_.surface(surface_of(step).property);
     }
     point.process = process_of(step);
     point.draws = int32_t(current_stream.draws);
@@ -143,28 +148,29 @@ class Recorder : public G4UserEventAction, public G4UserTrackingAction, public G
   }
 
   // Counts the photon's fate if it ends here. Hits are counted by their rows.
-  bool goes_on(const G4Step& step, Flag flag) {
-    if (flag == kDetected) return false;
-    if (flag == kBulkAbsorbed || flag == kSurfaceAbsorbed) return end_as(kAbsorbed);
-    if (flag == kLeftWorld) return end_as(kEscaped);
-    if (flag == kLost) return end_as(kGivenUp);
-    if (current_stream.step + 1 >= batch_.request.max_steps) return end_as(kCut);
-    return flag != kReemitted || hand_on(*step.GetSecondaryInCurrentStep());
+  bool goes_on(const G4Step& step, const Ending& ending) {
+    if (ending.flag == kDetected) return false;
+    if (ending.flag == kBulkAbsorbed || ending.flag == kSurfaceAbsorbed) return end_as(kAbsorbed);
+    if (ending.flag == kLeftWorld) return end_as(kEscaped);
+    if (ending.flag == kLost) return end_as(kGivenUp);
+    harvest_.counts[kCascadesCut] += ending.cascade_cut;
+    if (ending.cascade_cut || current_stream.step + 1 >= batch_.request.max_steps) return end_as(kCut);
+    if (ending.flag == kReemitted) hand_on(step);
+    return true;
   }
 
-  bool hand_on(const std::vector<const G4Track*>& emitted) {
-    const uint64_t cascade = lineage_.cascade * emitted.size();
-    if (cascade > batch_.request.max_cascade) {
-      ++harvest_.counts[kCascadesCut];
-      return end_as(kCut);
-    }
+  uint64_t cascade_after(const G4Step& step) const {
+    return lineage_.cascade * step.GetNumberOfSecondariesInCurrentStep();
+  }
+
+  void hand_on(const G4Step& step) {
+    const std::vector<const G4Track*>& emitted = *step.GetSecondaryInCurrentStep();
     for (uint32_t number = 0; number < emitted.size(); ++number) {
-      const Lineage lineage{lineage_.row, lineage_.owns_row && number == 0, lineage_.flags_met, cascade};
+      const Lineage lineage{lineage_.row, lineage_.owns_row && number == 0, lineage_.flags_met, cascade_after(step)};
       const Stream stream{current_stream.emitted_key(number), current_stream.photon, current_stream.step + 1};
       emitted[number]->SetUserInformation(new Inheritance(lineage, stream));
     }
     harvest_.counts[kBranches] += emitted.size() - 1;
-    return true;
   }
 
   bool end_as(Count fate) {

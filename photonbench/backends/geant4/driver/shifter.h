@@ -32,7 +32,6 @@ inline std::vector<Emission> prepare_emissions(const std::string& suffix) {
     emission.exponential_delay = constant("WLSEXPONENTIAL").value_or(0) != 0;
     if (constant("WLSATMOSTONE").value_or(0) != 0) emission.chance = constant("WLSMEANNUMBERPHOTONS");
     if (emission.chance) properties->RemoveConstProperty("WLSMEANNUMBERPHOTONS" + suffix);
-    if (!constant("WLSTIMECONSTANT")) properties->AddConstProperty("WLSTIMECONSTANT" + suffix, 0);  // or Geant4 aborts
   }
   return emissions;
 }

@@ -70,7 +70,7 @@ class Source : public G4VUserPrimaryGeneratorAction {
     batch_.note_point(row, 0, state.row(id, birth, birth));
     batch_.note_point(row, 1, state.row(id, kLeftWorld, birth | kLeftWorld));
     batch_.note_trace(row, 0, {});
-    batch_.note_trace(row, 1, {});
+    batch_.note_trace(row, 1, {-1, -1, -1, Process::kBoundary});
     Harvest harvest;
     harvest.counts[kBornOutside] = harvest.counts[kEscaped] = harvest.counts[kSteps] = 1;
     batch_.add(harvest);
