@@ -28,7 +28,7 @@ def check_optics(scene: Scene) -> None:
 def check_wavelengths(scene: Scene, least: float, greatest: float) -> None:
     """Warn of the tables that photons born between two wavelengths in nm, or shifted from there, lie outside."""
     greatest = max([greatest, *(HC / energy for energy in _least_emitted_energies(scene) if 0 < energy < HC / least)])
-    span = f"{least:.4g} nm" if f"{least:.4g}" == f"{greatest:.4g}" else f"{least:.4g} to {greatest:.4g} nm"
+    photons = f"{_span(least, greatest)} nm ({_span(HC / greatest, HC / least)} eV)"
     owners: list[Material | Surface] = [*scene.materials.values(), *surfaces_in_use(scene)]
     for owner in owners:
         short = {
@@ -37,13 +37,14 @@ def check_wavelengths(scene: Scene, least: float, greatest: float) -> None:
             if table.energies[0] > _SLACK * HC / greatest or _SLACK * table.energies[-1] < HC / least
         }
         if short:
-            listed = ", ".join(f"{name} ({nodes[0]:.4g} to {nodes[-1]:.4g} eV)" for name, nodes in short.items())
+            listed = ", ".join(f"{name} ({_span(nodes[0], nodes[-1])} eV)" for name, nodes in short.items())
             in_mev = any(nodes[0] > _NOT_OPTICAL for nodes in short.values())
             cure = "A bare energy is in MeV: write 2.5*eV." if in_mev else "Extend the table if that is not meant."
-            warn(
-                f"{describe(owner)}: photons of {span} ({HC / greatest:.4g} to {HC / least:.4g} eV) lie outside "
-                f"{listed}, and get the value at the nearer end. {cure}"
-            )
+            warn(f"{describe(owner)}: photons of {photons} lie outside {listed}, and get the end's value. {cure}")
+
+
+def _span(least: float, greatest: float) -> str:
+    return " to ".join(dict.fromkeys([f"{least:.4g}", f"{greatest:.4g}"]))
 
 
 def _looked_up(owner: Material | Surface) -> Iterator[tuple[str, Table]]:

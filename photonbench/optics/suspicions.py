@@ -1,17 +1,20 @@
 """Optics that Geant4 would ignore or misuse without a word."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
-from photonbench.errors import suggestion
+from photonbench.errors import InputError, suggestion
 from photonbench.optics import names
+from photonbench.optics.data_sets import dichroic_table
 from photonbench.optics.media import SHIFTER_SUFFIXES, given_speed_counts
 from photonbench.optics.usage import describe, kind_of, surfaces_in_use
 from photonbench.scene.catalogue import PROPERTIES
 from photonbench.scene.optics import Material, Surface
 from photonbench.scene.scene import Scene
 
+_MOST_MISSPELT = 3  # more unknown names than this are another program's, and one message lists them
 _ROUNDING = 1e-9  # shares that add up to 1 may exceed it by this
 
 
@@ -19,30 +22,46 @@ def optics_warnings(scene: Scene) -> Iterator[str]:
     for material in scene.materials.values():
         doubts = [*_ignored_names(material), *_material_doubts(material)]
         yield from (f"{describe(material)} {doubt}" for doubt in doubts)
-    for surface in surfaces_in_use(scene):
+    surfaces = surfaces_in_use(scene)
+    for surface in surfaces:
         doubts = [
             *_ignored_names(surface),
             *_probability_doubts(surface),
             *_model_doubts(surface),
+            *_dichroic_doubts(surface),
         ]
         yield from (f"{describe(surface)} {doubt}" for doubt in doubts)
+    yield from _inherited_tunnelling([surface for surface in surfaces if surface.type == "coated"])
+
+
+def _inherited_tunnelling(films: list[Surface]) -> Iterator[str]:
+    name = "COATEDFRUSTRATEDTRANSMISSION"
+    if any(film.properties.constants.get(name) == 0 for film in films):
+        for film in (film for film in films if name not in film.properties.constants):
+            yield (
+                f"{describe(film)} has no {name}, so Geant4 takes that of the film that any photon met last. "
+                "We take it as 1. Give it."
+            )
 
 
 def _ignored_names(owner: Material | Surface) -> Iterator[str]:
-    known = names.READ_FROM[kind_of(owner)]
+    known, unknown = names.READ_FROM[kind_of(owner)], []
     for is_table, given in ((True, owner.properties.tables), (False, owner.properties.constants)):
         for name in given:
             if name == "REEMISSIONPROB":
-                reason = "It is Opticks's own: describe re-emission with WLSABSLENGTH and WLSCOMPONENT."
+                yield f"has {name}, which only Opticks reads. Describe re-emission with WLSABSLENGTH and WLSCOMPONENT."
             elif name not in PROPERTIES:
-                reason = f"There is no such property.{suggestion(name, sorted(known))}"
+                unknown.append(name)
             elif name not in known:
-                reason = f"It has no effect on a {kind_of(owner)}."
+                yield f"has {name}, which has no effect on a {kind_of(owner)}."
             elif is_table != PROPERTIES[name].is_table:
-                reason = "It must be a constant, not a table." if is_table else "It must be a table, not a constant."
-            else:
-                continue
-            yield f"has {name}, which is ignored. {reason}"
+                given_as, wanted = ("table", "constant") if is_table else ("constant", "table")
+                yield f"has {name} as a {given_as}, which is ignored. It must be a {wanted}."
+    if len(unknown) > _MOST_MISSPELT:
+        yield f"has properties that Geant4 does not know, and that are ignored: {', '.join(unknown)}."
+    else:
+        for name in unknown:
+            yield f"has {name}, which Geant4 does not know, and which is ignored.{suggestion(name, sorted(known))}"
 
 
 def _material_doubts(material: Material) -> Iterator[str]:
@@ -106,6 +125,18 @@ def _model_doubts(surface: Surface) -> Iterator[str]:
             f"has no {', '.join(names.REFLECTION_SHARES)} that Geant4 reads, so there it takes those of the surface "
             "that any photon met last. We take them as zero. Use the model unified, and give one of them."
         )
+
+
+def _dichroic_doubts(surface: Surface) -> Iterator[str]:
+    if surface.type != "dielectric_dichroic":
+        return
+    with suppress(InputError):  # `refusals` reports a table that cannot be read
+        percent = 100 * dichroic_table(surface).transmittance
+        if percent.min() < 0 or not 1 < percent.max() <= 100:
+            yield (
+                f"has transmittances of {percent.min():g} to {percent.max():g} in G4DICHROICDATA. "
+                "They are in per cent, from 0 to 100."
+            )
 
 
 def _inherits_shares(surface: Surface) -> bool:
