@@ -3,6 +3,7 @@ import pytest
 from photonbench.backends.registry import backend_class
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     for backend in ("gpu", "geant4"):
         if item.get_closest_marker(backend) and (reason := backend_class(backend).missing()):
