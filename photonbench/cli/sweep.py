@@ -62,7 +62,7 @@ def sweep(
     out = options.out or ranks.broadcast(new_folder_name(suite.stem if suite else plan.cases[0].name, "sweep"))
     try:
         result = run_plan(plan, ranks, external, out, options.overwrite, write_sweep_files)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemExit):  # Ctrl-C, or a batch system's SIGTERM
         print(f"Stopped. Finished samples are kept: to go on, repeat the command with --out {out}", file=sys.stderr)
         raise
     if ranks.is_first:

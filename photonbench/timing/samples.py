@@ -37,6 +37,7 @@ class Sample:
     setup_s: float  # paid once, before the first sample; no wall_s includes it
     compile_s: float  # likewise
     yardstick_s: float  # see `yardstick`
+    contention: float  # likewise
 
 
 def read_samples(folder: str | os.PathLike[str]) -> pd.DataFrame:
@@ -46,7 +47,7 @@ def read_samples(folder: str | os.PathLike[str]) -> pd.DataFrame:
         raise InputError(f"There is no {file}. Name the folder of a finished sweep.")
     cure = "Name the folder of a sweep as photonbench wrote it."
     try:
-        table = pd.read_csv(file, dtype=_TEXT, keep_default_na=False, na_values={"yardstick_s": ""})
+        table = pd.read_csv(file, dtype=_TEXT, keep_default_na=False)
     except ValueError as error:
         raise InputError(f"{file} is not a table of samples: {str(error).strip().rstrip('.')}. {cure}") from error
     if absent := [name for name in _NEEDED if name not in table]:

@@ -1,6 +1,5 @@
 """The samples of one curve. They are taken in rounds over all counts, so that no count has a bad moment to itself."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple
 
@@ -10,7 +9,7 @@ from photonbench.timing.plan import Plan
 from photonbench.timing.samples import Sample
 from photonbench.timing.schedule import first_round
 from photonbench.timing.stopwatch import Stopwatch
-from photonbench.timing.yardstick import yardstick
+from photonbench.timing.yardstick import Yardstick, yardstick
 
 _LEAST_REPEATS = 2  # taken even past the budget, since one gives no error
 
@@ -33,7 +32,7 @@ class Series:
             if (sample.scene, sample.backend, sample.precision, sample.threads, sample.ranks)
             == (watch.workload.case.name, *astuple(contender))
         }
-        self._yardstick = math.nan
+        self._yardstick = Yardstick(0.0, 0.0)
         self.counts: list[int] = []
 
     def rounds(self, also: Iterable[int] = ()) -> Iterator[None]:
@@ -97,7 +96,8 @@ class Series:
                 download_s=flight.totals.seconds["download"],
                 setup_s=watch.setup_s,
                 compile_s=watch.compile_s,
-                yardstick_s=self._yardstick,
+                yardstick_s=self._yardstick.seconds,
+                contention=self._yardstick.contention,
             )
         )
         self._walls[number, count] = flight.wall

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import geometric_mean
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from photonbench.timing.curves import Curve
 from photonbench.timing.statistics import log_time
@@ -14,6 +14,7 @@ from photonbench.timing.statistics import log_time
 CONFIDENCE = 0.95  # that all intervals of one comparison hold together
 HOST_TOLERANCE = 0.35  # a shared CPU drifts by this much from one run to the next
 DEVICE_TOLERANCE = 0.10
+LOST_TURN = 0.025  # seconds that even the shortest run may wait, in every repeat, on a machine that is always busy
 
 Verdict = Literal["same", "slower", "faster", "unclear"]
 
@@ -64,25 +65,20 @@ def _cells(baseline: Curve, current: Curve) -> Iterator[_Cell]:
 
 def _times(curve: Curve, counts: Sequence[int]) -> np.ndarray:
     """For several counts, each whole round's geometric mean: a round shares its luck, so it counts as one sample."""
-    rows = curve.timed[curve.timed["photons"].isin(counts)]
+    photons, repeats, seconds = (curve.timed[name].to_numpy() for name in ("photons", "repeat", "wall_s"))
+    chosen = np.isin(photons, counts)
     if len(counts) == 1:
-        return rows["wall_s"].to_numpy()
-    rounds = rows.pivot_table("wall_s", "repeat", "photons").dropna().to_numpy()
-    return np.exp(np.log(rounds).mean(axis=1))
+        return seconds[chosen]
+    rounds = (chosen & (repeats == repeat) for repeat in np.unique(repeats))
+    return np.exp([np.log(seconds[rows]).mean() for rows in rounds if sorted(photons[rows]) == list(counts)])
 
 
 def _change(cell: _Cell, confidence: float, tolerance: float | None, same_cpu: bool) -> Change:
     before, after = log_time(_times(cell.baseline, cell.counts)), log_time(_times(cell.current, cell.counts))
     with np.errstate(over="ignore"):
         low, high = np.exp(after.minus(before).interval(confidence)).tolist()
-    drift = _median(cell.current.timed["yardstick_s"]) / _median(cell.baseline.timed["yardstick_s"])
-    drift = drift if same_cpu and math.isfinite(drift) else 1.0
-    host = _host_share(cell.baseline, cell.counts)
-    on_host, on_device = (HOST_TOLERANCE, DEVICE_TOLERANCE) if tolerance is None else (tolerance, tolerance)
-
-    def allowed(factor: float) -> float:
-        return host * (1 + on_host) * max(1, factor) + (1 - host) * (1 + on_device)
-
+    slower = _allowed(cell.current, cell.baseline, cell.counts, tolerance, same_cpu)
+    faster = _allowed(cell.baseline, cell.current, cell.counts, tolerance, same_cpu)
     return Change(
         scene=cell.current.scene,
         backend=cell.current.label,
@@ -90,18 +86,26 @@ def _change(cell: _Cell, confidence: float, tolerance: float | None, same_cpu: b
         baseline_s=math.exp(before.value),
         current_s=math.exp(after.value),
         interval=(low, high),
-        harmless=(1 / allowed(1 / drift), allowed(drift)),
+        harmless=(1 / faster, slower),
     )
 
 
-def _host_share(curve: Curve, counts: Sequence[int]) -> float:
-    """How much of the wall time passes outside a GPU's kernel."""
-    if curve.contender.backend != "gpu" or not curve.has("propagate_s"):
-        return 1.0
-    rows = curve.timed[curve.timed["photons"].isin(counts)]
-    return max(0.0, 1 - float((rows["propagate_s"] / rows["wall_s"]).mean()))
+def _allowed(curve: Curve, other: Curve, counts: Sequence[int], tolerance: float | None, same_cpu: bool) -> float:
+    """How many times as long as the other a curve may take through no fault of the code."""
+    on_host, on_device = (HOST_TOLERANCE, DEVICE_TOLERANCE) if tolerance is None else (tolerance, tolerance)
+    yardsticks = _median(curve, "yardstick_s"), _median(other, "yardstick_s")
+    drift = max(1.0, yardsticks[0] / yardsticks[1]) if same_cpu and all(yardsticks) else 1.0
+    waiting = LOST_TURN * _median(curve, "contention")
+
+    def at(count: int) -> float:
+        wall = other.at(count, "wall_s").seconds
+        is_on_device = other.contender.backend == "gpu" and other.has("propagate_s")
+        device = min(1.0, other.at(count, "propagate_s").seconds / wall) if is_on_device else 0.0
+        return device * (1 + on_device) + (1 - device) * (1 + on_host) * drift + waiting / wall
+
+    return geometric_mean(map(at, counts))
 
 
-def _median(seconds: ArrayLike) -> float:
-    median = float(np.median(np.asarray(seconds, float)))
-    return median if median > 0 else math.nan
+def _median(curve: Curve, column: str) -> float:
+    """0 for a column that the samples lack."""
+    return float(np.nan_to_num(np.median(curve.timed[column].to_numpy())))

@@ -38,6 +38,7 @@ def samples(backend, overhead, cost, counts, *, rng=None, noise=0.0, spikes=0.0,
                 setup_s=0.5 if backend == "gpu" else 0.1,
                 compile_s=2.0,
                 yardstick_s=0.03,
+                contention=0.0,
             )
             rows.append(vars(sample) | columns)
     return pd.DataFrame(rows)

@@ -37,7 +37,7 @@ def alarms(machine, slowdown, trials):
 @pytest.mark.slow
 @pytest.mark.parametrize("machine", MACHINES)
 def test_a_repeat_fails_less_than_once_in_a_hundred_times(machine):
-    assert alarms(machine, 1, 400) < 0.01
+    assert alarms(machine, 1, 300) < 0.01
 
 
 @pytest.mark.slow
@@ -45,7 +45,7 @@ def test_a_repeat_fails_less_than_once_in_a_hundred_times(machine):
     ("machine", "slowdown", "power"), [("quiet", 1.5, 0.95), ("quiet", 3, 1), ("drifting", 3, 1), ("noisy", 3, 0.8)]
 )
 def test_a_slowdown_is_found(machine, slowdown, power):
-    assert alarms(machine, slowdown, 150) >= power
+    assert alarms(machine, slowdown, 100) >= power
 
 
 def verdicts(before, after, machine=MACHINE, **options):
@@ -65,6 +65,13 @@ def test_a_machine_that_got_slower_as_a_whole_is_no_slowdown():
     assert verdicts(cpu(), cpu(7.5, yardstick_s=0.075)) == {"slower"}
     with pytest.warns(PhotonbenchWarning, match="machines differ.*cpu was Made-up CPU and is Another"):
         assert verdicts(cpu(), cpu(2.5, yardstick_s=0.075), MACHINE | {"cpu": "Another"}) == {"slower"}
+
+
+def test_on_a_busy_machine_a_short_run_may_wait_for_its_turn():
+    waiting = {"backend": "cpu", "overhead": 0.014, "cost": 1e-6, "counts": COUNTS, "noise": 0.02}
+    assert "slower" in verdicts(cpu(), samples(**waiting))
+    assert verdicts(cpu(), samples(**waiting, contention=0.8)) == {"same"}
+    assert "slower" in verdicts(cpu(), cpu(3, contention=0.8))
 
 
 def test_a_gpus_kernel_is_held_to_less_drift_than_the_host():

@@ -30,7 +30,7 @@ KEY = ["backend", "ranks", "photons", "warmup", "repeat"]
 
 @pytest.fixture(autouse=True)
 def no_yardstick(monkeypatch):
-    monkeypatch.setattr(series, "yardstick", lambda threads: 0.03)
+    monkeypatch.setattr(series, "yardstick", lambda threads: series.Yardstick(0.03, 0.0))
 
 
 def test_each_sample_is_the_run_that_it_says(engine):
