@@ -22,7 +22,7 @@ def run(
 ) -> None:
     """Fly photons through a scene, and save the hits."""
     from photonbench.results.folder import new_folder_name
-    from photonbench.results.result import load_result
+    from photonbench.results.records import read_record
     from photonbench.results.tallies import TimeBins
     from photonbench.simulation.engine import Engine
     from photonbench.simulation.ranks import launched_ranks
@@ -36,7 +36,7 @@ def run(
     with Engine(loaded, options.backend, ranks.place(options.engine_settings(), options.backend)) as engine:
         run_to_folder(engine, job, bins, out, options.overwrite, ranks)
     if ranks.is_first:
-        print_record(load_result(out).summary, out)
+        print_record(read_record(out.expanduser(), "run"), out)
 
 
 def print_record(record: Mapping[str, Any], out: Path) -> None:

@@ -12,7 +12,7 @@ from photonbench.errors import InputError
 from photonbench.geometry.layout import Layout, layout_of
 from photonbench.scene.scene import Scene
 from photonbench.simulation.arguments import whole_number
-from photonbench.sources.voxels import volumes_of_medium as volumes_of_medium
+from photonbench.sources.voxels import volumes_of_medium
 
 MAX_VOXELS = 2**26
 _USUAL_BINS = 10  # along the longest side

@@ -13,7 +13,7 @@ from photonbench.errors import InputError
 from photonbench.maps.file import HIT_SETS, boxes, open_map
 from photonbench.maps.larsoft import channel_numbers, write_larsoft
 from photonbench.results.folder import output_file
-from photonbench.results.records import read_record
+from photonbench.results.ids import read_flight_record
 from photonbench.results.sensors import read_sensors
 from photonbench.results.stores import open_array
 from photonbench.simulation.arguments import whole_number
@@ -88,6 +88,6 @@ class PhotonMap:
 def load_map(folder: str | os.PathLike[str]) -> PhotonMap:
     """Open the folder of a map."""
     path = Path(folder).expanduser()
-    summary = read_record(path, "map", ("scene", "seed", "first_id", "photons", "fates", "sensors", "options"))
+    summary = read_flight_record(path, "map")
     with open_map(path / "map.h5") as file:
         return PhotonMap(path.resolve(), summary, [file[f"edges_{axis}"][()] for axis in "xyz"], file["born"][()])

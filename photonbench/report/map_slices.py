@@ -11,6 +11,7 @@ from photonbench.maps.library import Light, PhotonMap
 from photonbench.report.style import COLOUR_MAP, axes_or_new, new_figure, plain
 
 _GREATEST_TRUE_ASPECT = 8  # a longer slice is stretched, since it would be drawn as a line
+_PANEL, _LABELS = 3.0, 2.0  # inches: a slice's height, and the width that its labels and colour bar add
 
 
 def plot_map_slice(
@@ -27,7 +28,7 @@ def plot_map_slice(
         raise InputError(f"The axis is {axis!r}. Choose x, y or z.")
     normal, ax = "xyz".index(axis), axes_or_new(ax)
     layer = _layer(library, normal, at)
-    values = library.visibility(sensor, light).take(layer, normal)
+    values = np.moveaxis(library.visibility(sensor, light), normal, 0)[layer]
     across, up = (index for index in range(3) if index != normal)
     mesh = ax.pcolormesh(
         library.edges[across], library.edges[up], values.T, cmap=COLOUR_MAP, norm=_scale(values), rasterized=True
@@ -37,7 +38,8 @@ def plot_map_slice(
         mesh, ax=ax, shrink=0.8, label=f"{kind} per photon" + ("" if sensor is None else f", sensor {sensor}")
     )
     low, high = library.edges[normal][layer : layer + 2]
-    ax.set(xlabel=f"{'xyz'[across]} (mm)", ylabel=f"{'xyz'[up]} (mm)", title=f"{axis} from {low:g} to {high:g} mm")
+    ax.set(xlabel=f"{'xyz'[across]} (mm)", ylabel=f"{'xyz'[up]} (mm)")
+    ax.set_title(f"{axis} from {low:.5g} to {high:.5g} mm", fontsize="medium", pad=10)
     sides = np.ptp(library.edges[across]), np.ptp(library.edges[up])
     if max(sides) <= _GREATEST_TRUE_ASPECT * min(sides):
         ax.set_aspect("equal")
@@ -48,8 +50,11 @@ def plot_map_slice(
 def map_slices(library: PhotonMap) -> Figure:
     """The middle slice across each axis; where light was shifted, one row for each kind."""
     lights: tuple[Light, ...] = ("unshifted", "shifted") if library.hits(light="shifted").any() else ("all",)
-    figure = new_figure(14, 4 * len(lights))
-    for row, light in zip(figure.subplots(len(lights), 3, squeeze=False), lights, strict=True):
+    x, y, z = (np.ptp(edges) for edges in library.edges)
+    widths = _PANEL * np.clip([y / z, x / z, x / y], 0.5, 2)
+    figure = new_figure(widths.sum() + 3 * _LABELS, (_PANEL + 1) * len(lights))
+    rows = figure.subplots(len(lights), 3, squeeze=False, width_ratios=widths)
+    for row, light in zip(rows, lights, strict=True):
         for ax, axis in zip(row, "xyz", strict=True):
             plot_map_slice(library, axis, light=light, ax=ax)
     figure.suptitle(f"{plain(library.summary['scene']['name'])}: what all sensors see from each voxel")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from photonbench.errors import InputError
 from photonbench.results.ids import IdRange, ids_of_rows
+from photonbench.results.tables import read_table
 
 Events = Sequence[tuple[int, int]]  # each event's number and photons, in the order of rows
 
@@ -25,13 +26,9 @@ def write_events(folder: Path, events: Events, ranges: Sequence[IdRange]) -> Non
 
 
 def read_events(folder: Path, photons: int) -> Events:
-    file = folder / "events.csv"
-    damaged = InputError(f"{file} is missing or has been changed. Restore it as the run wrote it.")
-    try:
-        with file.open(newline="", encoding="utf-8") as lines:
-            events = [(int(row["event"]), int(row["photons"])) for row in csv.DictReader(lines)]
-    except (OSError, KeyError, TypeError, ValueError, csv.Error) as error:
-        raise damaged from error
-    if sum(size for _, size in events) != photons:
-        raise damaged
-    return events
+    table = read_table(folder / "events.csv", EVENT_COLUMNS)
+    order = table.numbers("first_id").argsort(kind="stable")
+    numbers, sizes = (table.whole_numbers(column, 0)[order] for column in ("event", "photons"))
+    if sizes.sum() != photons:
+        raise InputError(f"{table.name} lists {sizes.sum():,} of {photons:,} photons. Restore it as the run wrote it.")
+    return list(zip(numbers.tolist(), sizes.tolist(), strict=True))

@@ -1,10 +1,14 @@
 """The ids that a result covers: one range for a run, and one for each run that went into a merge."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from photonbench.errors import InputError
+from photonbench.photons.flags import FATES
+from photonbench.results.records import read_record
+from photonbench.results.totals import COUNTS
 
 
 class IdRange(NamedTuple):
@@ -23,6 +27,20 @@ def id_ranges(record: Mapping[str, Any]) -> list[IdRange]:
     if "parts" in record:
         return [IdRange(*(part[name] for name in IdRange._fields)) for part in record["parts"]]
     return [IdRange(record["seed"], record["first_id"], record["photons"], record["fates"]["detected"])]
+
+
+def read_flight_record(folder: Path, kind: str) -> dict[str, Any]:
+    """The record of a run or a map. Tools that rewrite JSON may turn its counts and ids into floats, and round them."""
+    record = read_record(
+        folder, kind, ("scene", "source", "seed", "first_id", "sensors", "seconds", "options", *COUNTS)
+    )
+    try:
+        numbers = [*chain(*id_ranges(record)), *(record["fates"][fate] for fate in FATES)]
+    except (KeyError, TypeError):
+        numbers = [None]
+    if any(type(number) is not int for number in (*numbers, record["sensors"], record["branches"], record["steps"])):
+        raise InputError(f"The counts in {folder / kind}.json are not all whole numbers. Restore it as it was written.")
+    return record
 
 
 def check_apart(named: Iterable[tuple[IdRange, str]]) -> None:

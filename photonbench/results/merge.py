@@ -76,7 +76,8 @@ def check_alike(records: Records, options: Sequence[str]) -> None:
 
 def merged_record(records: Records) -> dict[str, Any]:
     """That of the lowest ids, with the counts of all, and each one's own facts under `parts`."""
-    totals, parts = Totals(), []
+    totals = Totals()
+    parts: list[dict[str, Any]] = []
     for _, record in records:
         totals.add(Totals.of_record(record))
         own = {name: record[name] for name in ("source", "options", "machine")}

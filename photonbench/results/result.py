@@ -19,9 +19,9 @@ from photonbench.results.export import table_writer
 from photonbench.results.folder import output_file, output_folder
 from photonbench.results.histories import Histories, histories_of
 from photonbench.results.hits import hit_columns
-from photonbench.results.ids import id_ranges
+from photonbench.results.ids import id_ranges, read_flight_record
 from photonbench.results.machine import machine_record
-from photonbench.results.records import read_record, write_record
+from photonbench.results.records import write_record
 from photonbench.results.sensors import SensorTable, read_sensors, sensor_table, write_sensors
 from photonbench.results.stores import FileStore, open_array
 from photonbench.scene.scene import Scene
@@ -150,7 +150,7 @@ def write_summary(folder: Path, summary: Mapping[str, Any], events: Events) -> N
 def load_result(folder: str | os.PathLike[str]) -> Result:
     """Open the folder of a run."""
     path = Path(folder).expanduser()
-    summary = read_record(path, "run", ("scene", "seed", "first_id", "photons", "fates", "sensors", "options"))
+    summary = read_flight_record(path, "run")
     arrays = {}
     lengths = {BY_HIT: summary["fates"]["detected"], BY_PHOTON: summary["photons"], BY_SENSOR: summary["sensors"]}
     for names, length in lengths.items():

@@ -1,6 +1,5 @@
 """The table of a scene's sensors, and its files."""
 
-import csv
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from photonbench.errors import InputError
 from photonbench.geometry.instances import Numbering
 from photonbench.geometry.sensors import sensors_of
 from photonbench.results.stores import FileStore, open_array
+from photonbench.results.tables import read_table
 from photonbench.scene.scene import Scene
 
 if TYPE_CHECKING:
@@ -74,16 +74,16 @@ def write_sensors(folder: Path, pieces: Iterable[SensorTable], hits: Ints) -> No
 
 
 def read_sensors(folder: Path) -> SensorTable:
-    frames, file = open_array(folder / "sensor_frames.npy"), folder / "sensors.csv"
-    damaged = InputError(f"{file} is missing or has been changed. Restore it as the run wrote it.")
-    try:
-        with file.open(newline="", encoding="utf-8") as lines:
-            rows = [(int(row["id"]), row["path"], int(row["copy"])) for row in csv.DictReader(lines)]
-    except (OSError, KeyError, TypeError, ValueError, csv.Error) as error:
-        raise damaged from error
-    if [row[0] for row in rows] != list(range(len(frames))):
-        raise damaged
-    return SensorTable([row[1] for row in rows], [row[2] for row in rows], frames)
+    frames = open_array(folder / "sensor_frames.npy")
+    table = read_table(folder / "sensors.csv", ("id", "path", "copy"))
+    ids = table.whole_numbers("id", 0)
+    order = ids.argsort()
+    if not np.array_equal(ids[order], np.arange(len(frames))):
+        raise InputError(
+            f"{table.name} does not list each of {len(frames):,} sensors once. Restore it as it was written."
+        )
+    paths = table.texts("path", "")
+    return SensorTable([paths[row] for row in order], table.whole_numbers("copy", 0)[order].tolist(), frames)
 
 
 def _pieces_of(group: Numbering) -> Iterator[SensorTable]:

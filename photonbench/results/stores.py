@@ -1,22 +1,24 @@
 """Where the arrays of a run go, batch by batch: into memory, or into `.npy` files that grow."""
 
 import math
-from collections import defaultdict
+import os
 from pathlib import Path
 
 import numpy as np
 from numpy.lib import format as npy
+from numpy.typing import DTypeLike
 
 from photonbench.arrays import Array
 from photonbench.errors import InputError
 from photonbench.photons.trace import TRACE
 
+MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")  # bytes
 _COPY_BYTES = 2**26
 
 
 def empty_array(name: str, record_points: int) -> Array:
     """An array of no photons, with the shape and type that `name` has."""
-    shape, dtype = {
+    layouts: dict[str, tuple[tuple[int, ...], DTypeLike]] = {
         "hit": ((4, 4), np.float32),
         "birth": ((4, 4), np.float32),
         "source_row": ((), np.int64),
@@ -25,20 +27,42 @@ def empty_array(name: str, record_points: int) -> Array:
         "steps": ((), np.uint32),
         "record": ((record_points, 4, 4), np.float32),
         "trace": ((record_points,), TRACE),
-    }[name]
+    }
+    shape, dtype = layouts[name]
     return np.empty((0, *shape), dtype)
 
 
+def row_bytes(array: Array) -> int:
+    return array.itemsize * math.prod(array.shape[1:])
+
+
 class MemoryStore:
-    def __init__(self) -> None:
-        self._parts: dict[str, list[Array]] = defaultdict(list)
+    """A lone batch is kept as it is. Later ones are copied at once, so a GPU can use their pinned memory again.
+
+    Room is reserved for a row from every photon. Pages that no row reaches cost no memory.
+    """
+
+    def __init__(self, photons: int) -> None:
+        self._photons = photons
+        self._buffers: dict[str, Array] = {}
+        self._lengths: dict[str, int] = {}
 
     def append(self, name: str, rows: Array) -> None:
-        self._parts[name].append(rows)
+        start = self._lengths.get(name, 0)
+        self._lengths[name] = stop = start + len(rows)
+        buffer = self._buffers.setdefault(name, rows)
+        if stop > len(buffer):
+            room = min(self._photons, MEMORY // 2 // row_bytes(rows))
+            self._buffers[name] = np.empty((room if stop <= room else stop * 3 // 2, *rows.shape[1:]), rows.dtype)
+            self._buffers[name][:start] = buffer[:start]
+        if self._buffers[name] is not rows and len(rows):
+            self._buffers[name][start:stop] = rows
 
     def arrays(self) -> dict[str, Array]:
-        parts, self._parts = self._parts, defaultdict(list)
-        return {name: _joined(parts.pop(name)) for name in list(parts)}
+        for name, buffer in self._buffers.items():
+            if len(buffer) > self._lengths[name]:
+                buffer.resize((self._lengths[name], *buffer.shape[1:]), refcheck=False)  # nothing else has seen it
+        return self._buffers
 
 
 class FileStore:
@@ -61,7 +85,7 @@ class FileStore:
         """In pieces, each mapped anew, so that memory does not grow with the file."""
         whole = open_array(source)
         start, stop, _ = rows.indices(len(whole))
-        step = max(1, _COPY_BYTES // (whole.itemsize * math.prod(whole.shape[1:])))
+        step = max(1, _COPY_BYTES // row_bytes(whole))
         for low in range(start, max(stop, start + 1), step):
             self.append(name, open_array(source)[low : min(low + step, stop)])
 
@@ -72,7 +96,3 @@ def open_array(file: Path) -> Array:
         return np.asarray(np.load(file, mmap_mode="r"))
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"Cannot read {file}: it is missing or cut off. Copy the folder again, whole.") from error
-
-
-def _joined(parts: list[Array]) -> Array:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -35,7 +35,7 @@ class TimeBins:
 
     start: float
     stop: float
-    count: int
+    count: float  # whole
 
     def __post_init__(self) -> None:
         if not (-math.inf < self.start < self.stop < math.inf and self.count >= 1 and self.count % 1 == 0):
@@ -43,10 +43,6 @@ class TimeBins:
                 f"The time bins {self.start}, {self.stop}, {self.count} make no sense. "
                 "Give the start in ns, a later stop and a whole number of bins, such as 0,200,100."
             )
-
-    @property
-    def edges(self) -> Array:
-        return np.linspace(self.start, self.stop, int(self.count) + 1)
 
 
 class SensorTally:

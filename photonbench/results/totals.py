@@ -23,7 +23,7 @@ class Totals:
 
     @classmethod
     def of_record(cls, record: Mapping[str, Any]) -> Self:
-        return cls(**{name: record[name] for name in (*COUNTS, "seconds")}, wavelengths=record.get("wavelengths"))
+        return cls(**{name: record[name] for name in (*COUNTS, "seconds")})
 
     def add(self, part: "Batch | Totals") -> None:
         self.photons += part.stop - part.start if isinstance(part, Batch) else part.photons

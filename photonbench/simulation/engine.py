@@ -130,7 +130,7 @@ class Engine:
     def _take(self, scene: Scene) -> None:
         self.scene, self.sensor_count, self.scene_record = scene, sensors_of(scene).count, scene_record(scene)
         self._checked_wavelengths: tuple[float, float] | None = None
-        self._hits_accounted_for = False  # by a hit, or by a warning: small events are often dark
+        self._hits_accounted_for: bool = False  # by a hit, or by a warning: small events are often dark
 
     def _with_progress(self, job: Job) -> Iterator[Batch]:
         with progress(f"{self.scene.name} on {self.backend.name}", len(job.rows)) as advance:

@@ -89,21 +89,22 @@ _joined: list[Ranks] = []
 @cache
 def launched_ranks() -> Ranks:
     """The ranks that mpiexec or srun started. MPI is loaded only if there are several."""
-    started = next((int(os.environ[name]) for name in _SIZE_VARIABLES if os.environ.get(name, "").isdigit()), 1)
-    if started == 1:
+    variable = next((name for name in _SIZE_VARIABLES if os.environ.get(name, "").isdigit()), None)
+    if variable is None or (started := int(os.environ[variable])) <= 1:
         return ONE_PROCESS
+    apart = f"If each is meant to be a job of its own, unset {variable}."
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise BackendError(
             f"{started} ranks were started, but mpi4py cannot be loaded ({error}). "
-            "Load your MPI library, and install the extra: pip install 'photonbench[mpi]'."
+            f"Load your MPI library, and install photonbench with the extra [mpi]. {apart}"
         ) from error
     world = MPI.COMM_WORLD
     if world.size != started:
         raise BackendError(
             f"{started} ranks were started, but MPI joined {world.size}. Start them with the mpiexec of the library "
-            "that mpi4py loads, or give srun its --mpi option."
+            f"that mpi4py loads, or give srun its --mpi option. {apart}"
         )
     node = world.Split_type(MPI.COMM_TYPE_SHARED)
     cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}

@@ -1,6 +1,5 @@
 """One job to its result, in memory or in a folder."""
 
-import math
 import os
 import shutil
 import time
@@ -15,25 +14,23 @@ from photonbench.photons.rows import row_numbers
 from photonbench.results.folder import check_room
 from photonbench.results.result import BY_HIT, Result, write_summary
 from photonbench.results.sensors import sensor_pieces, write_sensors
-from photonbench.results.stores import FileStore, MemoryStore, empty_array, open_array
+from photonbench.results.stores import MEMORY, FileStore, MemoryStore, empty_array, open_array, row_bytes
 from photonbench.results.tallies import SensorTally, TimeBins
 from photonbench.results.totals import Totals
 from photonbench.simulation.engine import Engine
 from photonbench.simulation.ranks import ONE_PROCESS, Ranks
 
-_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-
 
 def run_in_memory(engine: Engine, job: Job, bins: TimeBins | None = None) -> Result:
     """Any job will do: its result has the arrays that `job.keep` names."""
     started = time.perf_counter()
-    if (size := _fixed_size(job)) > _MEMORY:
+    if (size := _fixed_size(job)) > MEMORY:
         raise InputError(
-            f"The arrays need {size / 1e9:,.1f} GB, and this machine has {_MEMORY / 1e9:,.1f} GB of memory. "
+            f"The arrays need {size / 1e9:,.1f} GB, and this machine has {MEMORY / 1e9:,.1f} GB of memory. "
             "Write them to a folder with `out`, or save fewer."
         )
     tally = SensorTally(engine.sensor_count, bins) if bins or "hit" not in job.keep else None
-    store = MemoryStore()
+    store = MemoryStore(len(job.rows))
     totals = _fly_into(store, engine, job, tally)
     engine.review(totals, job.max_steps)
     arrays = store.arrays() | (tally.arrays() if tally else {})
@@ -78,7 +75,7 @@ def _stored_names(job: Job) -> frozenset[str]:
 def _fixed_size(job: Job) -> int:
     """The bytes of the arrays that have a row for every photon."""
     arrays = (empty_array(name, job.record_points) for name in job.keep.difference(BY_HIT))
-    return len(job.rows) * sum(array.itemsize * math.prod(array.shape[1:]) for array in arrays)
+    return len(job.rows) * sum(map(row_bytes, arrays))
 
 
 def _fly_into(store: MemoryStore | FileStore, engine: Engine, job: Job, tally: SensorTally | None) -> Totals:

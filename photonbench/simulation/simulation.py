@@ -1,17 +1,19 @@
 """The Python entry to a run."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
-from photonbench.backends.base import Precision
+from photonbench.arrays import Rows
+from photonbench.backends.base import Job, Precision
 from photonbench.results.result import Result, load_result
 from photonbench.results.tallies import TimeBins
 from photonbench.scene.scene import Scene
 from photonbench.simulation.arguments import SceneLike, checked_job, checked_settings, scene_of
 from photonbench.simulation.engine import Engine
 from photonbench.simulation.runs import run_in_memory, run_to_folder
+from photonbench.sources.choose import Source
 
 
 class Simulation:
@@ -59,7 +61,7 @@ class Simulation:
 
     def propagate(
         self,
-        source: Any = None,
+        source: Source = None,
         *,
         count: float | None = None,
         first_id: int | None = None,
@@ -74,7 +76,29 @@ class Simulation:
         `save` names the arrays to keep; hits are counted for each sensor even with none. `time_bins` is the start,
         the stop and the number of bins of a histogram for each sensor. With `out` the arrays stream to that folder.
         """
-        job = checked_job(
+        job = self._job(source, count, first_id, save, record_points)
+        bins = None if time_bins is None else TimeBins(*time_bins)
+        if out is None:
+            result = run_in_memory(self._engine, job, bins)
+            self._engine.review_hits(result.fates)
+        else:
+            run_to_folder(self._engine, job, bins, out, overwrite)
+            result = replace(load_result(out), scene=self.scene)
+        self._use_up_ids(job)
+        return result
+
+    def stream_hits(
+        self, source: Source = None, *, count: float | None = None, first_id: int | None = None
+    ) -> Iterator[Rows]:
+        """The hits of `propagate`, a batch at a time and without a copy. Memory that you let go of is used again."""
+        job = self._job(source, count, first_id, ("hit",), 1)
+        self._use_up_ids(job)
+        return (batch.arrays["hit"] for batch in self._engine.fly(job))
+
+    def _job(
+        self, source: Source, count: float | None, first_id: int | None, save: str | Iterable[str], record_points: int
+    ) -> Job:
+        return checked_job(
             self.scene,
             source,
             count=count,
@@ -85,20 +109,14 @@ class Simulation:
             save=save,
             record_points=record_points,
         )
-        bins = None if time_bins is None else TimeBins(*time_bins)
-        if out is None:
-            result = run_in_memory(self._engine, job, bins)
-            self._engine.review_hits(result.fates)
-        else:
-            run_to_folder(self._engine, job, bins, out, overwrite)
-            result = replace(load_result(out), scene=self.scene)
+
+    def _use_up_ids(self, job: Job) -> None:
         self._next_id = job.first_id + max(job.rows.stop, 1)  # a dark event has drawn numbers under its id too
-        return result
 
 
 def propagate(
     scene: SceneLike,
-    source: Any = None,
+    source: Source = None,
     *,
     count: float | None = None,
     backend: str = "auto",

@@ -121,6 +121,7 @@ def test_a_warning_is_one_clean_line(capsys):
     assert line.startswith("Warning: ") and "--max-steps" in line
 
 
+@pytest.mark.slow
 def test_maps_are_drawn_merged_and_exported(tmp_path, capsys):
     for seed in "12":
         assert status_of("map", *TANK[1:], "--bounds", "-50,50,-50,50,0,50", "--bins", "2,2,1", "--seed", seed) == 0

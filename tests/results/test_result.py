@@ -7,12 +7,15 @@ import pandas as pd
 import pytest
 import uproot
 
-from photonbench.errors import InputError
+from photonbench.errors import InputError, PhotonbenchWarning
 from photonbench.photons.rows import SPEED_OF_LIGHT
 from photonbench.results.histories import histories_of
+from photonbench.results.merge import merge_runs
 from photonbench.results.result import load_result
+from photonbench.results.stores import MemoryStore
 from photonbench.results.tallies import count_keys
 from photonbench.simulation.simulation import propagate
+from tests.scenes import Lab
 from tests.simulation.pads import LEFT, RIGHT, aimed, pads
 
 NAME = '=1+1, "é";*/'
@@ -110,8 +113,10 @@ def test_a_missing_array_names_the_option(folder):
         ("hit.npy", lambda data: data[:-10], "hit.npy: it is missing or cut off"),
         ("hit.npy", lambda data: data.replace(b"(2, 4", b"(1, 4"), "has 1 rows, but run.json counts 2"),
         ("run.json", lambda data: data[:50], "no sound run.json"),
-        ("sensors.csv", lambda data: data.replace(b",", b";"), "sensors.csv is missing or has been changed"),
-        ("events.csv", lambda data: data[: data.index(b"9,")], "events.csv is missing or has been changed"),
+        ("run.json", lambda data: data.replace(b'"first_id": 100', b'"first_id": 1e2'), "not all whole numbers"),
+        ("sensors.csv", lambda data: data.replace(b"\n1,", b"\n0,"), "does not list each of 2 sensors once"),
+        ("sensors.csv", lambda data: data.replace(b"copy", b"cpy"), "has lost the column copy"),
+        ("events.csv", lambda data: data[: data.index(b"9,")], "lists 2 of 3 photons"),
     ],
 )
 def test_a_damaged_file_is_named(name, damage, message, folder, tmp_path):
@@ -119,6 +124,34 @@ def test_a_damaged_file_is_named(name, damage, message, folder, tmp_path):
     (copy / name).write_bytes(damage((copy / name).read_bytes()))
     with pytest.raises(InputError, match=message):
         load_result(copy).hit_table()
+
+
+def test_tables_that_a_spreadsheet_sorted_and_saved_read_the_same(folder, tmp_path):
+    original = load_result(folder)
+    original.save(copy := tmp_path / "copy")
+    for file in copy.glob("*.csv"):
+        table = pd.read_csv(file)[::-1].rename(columns=str.upper)
+        table.to_csv(file, sep=";", decimal=",", index=False, encoding="utf-8-sig", lineterminator="\r\n")
+    pd.testing.assert_frame_equal(load_result(copy).hit_table(), original.hit_table())
+    pd.testing.assert_frame_equal(load_result(copy).sensor_table(), original.sensor_table())
+
+
+def test_a_scene_without_sensors_has_empty_tables(tmp_path):
+    with pytest.warns(PhotonbenchWarning, match="no sensors"):
+        propagate(Lab().load(tmp_path), RAYS, backend="reference", time_bins=(0, 1, 2), out=tmp_path / "out")
+    result = merge_runs([tmp_path / "out"], tmp_path / "merged")
+    assert (len(result.sensor_table()), len(result.hit_table()), result["sensor_times"].shape) == (0, 0, (0, 2))
+    result.export(tmp_path / "hits.root")
+    with uproot.open(tmp_path / "hits.root") as file:
+        assert [file[name].num_entries for name in ("hits", "sensors", "events")] == [0, 0, 1]
+
+
+@pytest.mark.parametrize("sizes", [[3], [0, 0, 2], [2, 0, 1], [4, 4, 4, 30, 1]])
+def test_memory_holds_fewer_or_more_hits_than_photons(sizes):
+    store, parts = MemoryStore(photons=10), np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+    for part in parts:
+        store.append("hit", part)
+    assert store.arrays()["hit"].tolist() == list(range(sum(sizes)))
 
 
 @pytest.mark.parametrize("spread", [5, 2**50])

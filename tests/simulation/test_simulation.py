@@ -26,6 +26,14 @@ def test_successive_calls_go_on_from_the_last_id(engine):
     assert np.concatenate([first.hits, second.hits]).tobytes() == whole.hits.tobytes()
 
 
+def test_hits_can_be_streamed_in_batches(engine):
+    with Simulation("tank", engine, batch=100) as simulation:
+        batches = list(simulation.stream_hits(count=250))
+        assert simulation.propagate(count=1).first_id == 250
+        assert np.concatenate(batches).tobytes() == simulation.propagate(count=250, first_id=0).hits.tobytes()
+    assert len(batches) == 3
+
+
 def test_nothing_depends_on_the_batch(engine):
     runs = [
         propagate("tank", count=300, backend=engine, batch=batch, save=ALL, time_bins=(0, 5, 10), first_id=2**32 - 100)
