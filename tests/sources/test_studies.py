@@ -25,10 +25,10 @@ def test_rich_rings_have_the_cherenkov_angles():
 
     pion, kaon = np.hypot(pion["x"], pion["y"]), np.hypot(kaon["x"], kaon["y"])
     assert pion[pion < 100].median() == ring(1.00135, 139.57) and pion[pion > 100].median() == ring(1.0201, 139.57)
-    assert kaon.median() == ring(1.0201, 493.68) and (kaon < 100).mean() < 0.05
+    assert kaon.median() == ring(1.0201, 493.68) and kaon.between(40, 50).sum() < pion.between(40, 50).sum() / 20
 
 
-def test_a_crystal_gives_less_light_and_later_from_deep_inside():
+def test_a_painted_crystal_loses_the_light_from_deep_inside():
     def first_light(result):
         return {"first": result.hit_table()["time"].min()}
 
@@ -37,8 +37,8 @@ def test_a_crystal_gives_less_light_and_later_from_deep_inside():
         scan("crystal", finishes, {"centre": [0, 0, depth]}, count=5000, measure=first_light, backend="cpu")
         for depth in (1, 19)
     )
-    assert (near["efficiency"] > far["efficiency"] + 4 * far["error"]).all()
-    assert far["efficiency"][0] > far["efficiency"][1] + 4 * far["error"][0]
+    tape, paint = far["efficiency"] / near["efficiency"]
+    assert tape > 0.9 and paint < 0.5  # air beneath the tape keeps total reflection, which guides the light
     assert (near["first"] < 0.01).all() and (far["first"] > 19 * 1.82 / 300).all()
 
 
