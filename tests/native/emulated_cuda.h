@@ -12,6 +12,7 @@
 #define __global__
 #define __grid_constant__
 #define __forceinline__ inline
+#define __noinline__ static
 #define __launch_bounds__(...)
 #define __shared__ static
 
@@ -89,7 +90,8 @@ inline void atomicMax(unsigned long long* counter, unsigned long long value) {
 }
 
 template <class Argument>
-void launch_grid(void (*kernel)(Argument), unsigned blocks, unsigned threads, const void* argument, size_t size) {
+static void launch_grid(void (*kernel)(Argument), unsigned blocks, unsigned threads, const void* argument,
+                        size_t size) {
   if (size != sizeof(Argument)) abort();
   static auto typed = kernel;
   emulation::kernel = [](const void* bytes) { typed(*static_cast<const Argument*>(bytes)); };

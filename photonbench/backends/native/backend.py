@@ -4,7 +4,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,7 +16,7 @@ from photonbench.backends.native.label_tables import label_tables
 from photonbench.backends.native.optics_tables import optics_tables
 from photonbench.backends.native.program import Program, program_for
 from photonbench.backends.native.source_tables import source_tables
-from photonbench.backends.native.tables import Resident, Tables, address_of, struct_of
+from photonbench.backends.native.tables import Resident, address_of, struct_of
 from photonbench.backends.native.work import ROW_BYTES, TooManyHitsError, Work, output_bytes
 from photonbench.errors import BackendError, warn
 from photonbench.geometry.layout import layout_of
@@ -34,22 +34,16 @@ _SPARE_HITS = 1.25  # room beyond what a cascade has needed so far
 class Generator:
     """A source in the backend's memory, with the kernel that makes its photons."""
 
-    light: GeneratedLight
     kernel: Any
     parts: tuple[Resident, Resident]
+    light: GeneratedLight
 
     def argument(self, work: Work) -> Array:
         """The kernel's `Generation` (kernel/launch/generate.h)."""
-        request, start = self.light.request, work.rows.start
-        ends = [
-            address_of(work.photons),
-            work.unborn_counter,
-            start,
-            request.first_id + start,
-            request.seed,
-            len(work.rows),
-        ]
-        return struct_of([*self.parts[0].words, *self.parts[1].words, *ends])
+        request, rows = self.light.request, work.rows
+        output = address_of(work.photons), work.unborn_counter
+        numbers = rows.start, request.first_id + rows.start, request.seed, len(rows)
+        return struct_of([*self.parts[0].words, *self.parts[1].words, *output, *numbers])
 
 
 @dataclass(frozen=True)
@@ -116,7 +110,7 @@ class NativeBackend(Backend):
         with self._timed("setup"):
             optics, material_numbers = optics_tables(scene, self.real)
             labels = label_tables(scene, material_numbers, self.real)
-            self._parts = self._geometry(self.real), Resident(optics, self._upload), Resident(labels, self._upload)
+            self.parts = self._geometry(self.real), Resident(optics, self._upload), Resident(labels, self._upload)
         self.scene = scene
         self._flying_kernels.clear()
 
@@ -129,7 +123,7 @@ class NativeBackend(Backend):
             if hits_each > 1 or not job.batch:
                 size = max(1, min(size, int(most_bytes // bytes_each)))
             try:
-                for batch in self._overlapped(Plan(job, kernel, self._parts, generator, hits_each), rows, size):
+                for batch in self._overlapped(Plan(job, kernel, self.parts, generator, hits_each), rows, size):
                     rows = rows[batch.stop - batch.start :]
                     yield batch
             except TooManyHitsError as error:
@@ -167,27 +161,25 @@ class NativeBackend(Backend):
         constants = self._constants(job)
         key = tuple(constants.items())
         if key not in self._flying_kernels:
-            tables = [part.tables for part in self._parts]
-            self._flying_kernels[key] = self._kernel(self.entry, "fly_photons", tables, self.real, constants)
+            tables, deterministic = [part.tables for part in self.parts], self.settings.deterministic
+            program = program_for(self.entry, tables, self.real, deterministic=deterministic, **constants)
+            self._flying_kernels[key] = self._kernel(program, "fly_photons")
         return self._flying_kernels[key]
 
     def _generator_for(self, job: Job) -> Generator | None:
         light = job.light
         if not isinstance(light, GeneratedLight):
             return None
-        if self._generator is None or self._generator.light is not light:
+        if self._generator is None or self._generator.light.emitters is not light.emitters:
             with self._timed("setup"):
-                sources = source_tables(light)
                 geometry = self._geometry(_DOUBLE if light.emitters.need_geometry else None)
-                parts = geometry, Resident(sources, self._upload)
-            kernel = self._kernel("launch/generate.h", "generate_photons", [geometry.tables, sources], _DOUBLE, {})
-            self._generator = Generator(light, kernel, parts)
-        return self._generator
+                sources = Resident(source_tables(light), self._upload)
+            # Always deterministic: a fused multiplication could round a photon differently from NumPy's.
+            program = program_for("launch/generate.h", [geometry.tables, sources.tables], _DOUBLE, deterministic=True)
+            self._generator = Generator(self._kernel(program, "generate_photons"), (geometry, sources), light)
+        return replace(self._generator, light=light)
 
-    def _kernel(
-        self, entry: str, function: str, tables: list[Tables], real: np.dtype, constants: dict[str, bool | int]
-    ) -> Any:
-        program = program_for(entry, tables, real, deterministic=self.settings.deterministic, **constants)
+    def _kernel(self, program: Program, function: str) -> Any:
         if program not in self._kernels:
             with self._timed("compile"):
                 self._kernels[program] = self._compile(program, function)

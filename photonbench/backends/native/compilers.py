@@ -1,5 +1,6 @@
 """Programs through a compiler on the PATH: a shared library for this processor, or a code object for an AMD GPU."""
 
+import os
 import platform
 import shutil
 import subprocess
@@ -53,7 +54,8 @@ def _output(command: tuple[str, ...]) -> str:
 
 
 def _run(command: Sequence[str]) -> str:
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace")
+    environment = os.environ | {"HIP_PLATFORM": "amd"}  # or hipcc hands the work to an nvcc that it finds
+    done = subprocess.run(command, input="", capture_output=True, encoding="utf-8", errors="replace", env=environment)
     if done.returncode:
         raise BackendError(
             f"{command[0]} could not compile the kernel, which needs C++17. Name another compiler in CXX, or choose "

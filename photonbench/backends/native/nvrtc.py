@@ -21,7 +21,13 @@ def compile_for_nvidia(program: Program, capability: int) -> Path:
             f"NVRTC {version[0]}.{version[1]} cannot compile for a GPU of compute capability {capability / 10}. "
             "`photonbench doctor` says which extra fits it."
         )
-    options = ("-std=c++17", f"-arch=sm_{capability}", "-w", *(_EXACT if program.deterministic else _QUICK))
+    options = (
+        "-std=c++17",
+        f"-arch=sm_{capability}",
+        "-w",
+        "-default-device",
+        *(_EXACT if program.deterministic else _QUICK),
+    )
 
     def build(cubin: Path) -> None:
         headers = program.headers()

@@ -60,7 +60,7 @@ INLINE Outcome fly_to_next_event(const Launch& launch, Photon& photon, Branches<
     outcome.flag = kBulkAbsorbed;
   } else if (kHasWls && (process == kWls || process == kWls2)) {
     shift_wavelength(launch, photon, process, material, stream, branches, outcome);
-  } else {
+  } else if constexpr (kHasScattering) {
     scatter(launch.optics, photon.light, process, material, stream);
     outcome.flag = kScattered;
   }

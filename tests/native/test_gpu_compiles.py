@@ -1,0 +1,76 @@
+"""The kernel compiles for NVIDIA's and AMD's GPUs, which needs neither."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from photonbench.backends.base import Settings
+from photonbench.backends.native.compilers import compile_for_amd
+from photonbench.backends.native.cpu import CpuBackend
+from photonbench.backends.native.gpu import GpuBackend, gpu_constants
+from photonbench.backends.native.nvrtc import compile_for_nvidia
+from photonbench.backends.native.program import program_for
+from photonbench.backends.native.source_tables import source_tables
+from photonbench.errors import BackendError
+from photonbench.sources.choose import light_of
+from photonbench.studies.load import bundled_scenes, load_scene
+from tests.native.mirrors import hall_of_mirrors
+from tests.native.workloads import beads, cascade
+
+slow = pytest.mark.slow
+
+
+def flying(scene, precision="double", keep=("hit",), deterministic=False):
+    backend = CpuBackend(scene, Settings(precision))
+    tables, constants = [part.tables for part in backend.parts], gpu_constants(precision, frozenset(keep))
+    return program_for(GpuBackend.entry, tables, backend.real, deterministic=deterministic, **constants)
+
+
+def generating(scene):
+    backend = CpuBackend(scene, Settings())
+    sources = source_tables(light_of(scene, {"volume": "bead"}, count=1, seed=0, first_id=0))
+    return program_for("launch/generate.h", [backend.parts[0].tables, sources], backend.real, deterministic=True)
+
+
+def assert_has_kernel(code: Path, name="fly_photons"):
+    assert name.encode() in code.read_bytes()
+
+
+@pytest.fixture
+def nvrtc():
+    pytest.importorskip("cuda.bindings.nvrtc", reason="needs NVRTC, which the dev extra brings")
+
+
+@pytest.mark.usefixtures("nvrtc")
+class TestNvidia:
+    @pytest.mark.parametrize("precision", ["double", "single"])
+    @pytest.mark.parametrize("name", [n if n == "tank" else pytest.param(n, marks=slow) for n in bundled_scenes()])
+    def test_bundled_scenes(self, name, precision):
+        assert_has_kernel(compile_for_nvidia(flying(load_scene(name), precision), 90))
+
+    @slow
+    @pytest.mark.parametrize("precision", ["double", "single"])
+    @pytest.mark.parametrize("build", [hall_of_mirrors, cascade])
+    def test_every_solid_and_cascades_with_records(self, build, precision, tmp_path):
+        program = flying(build().load(tmp_path), precision, ("record",), deterministic=True)
+        assert_has_kernel(compile_for_nvidia(program, 75))
+
+    @slow
+    def test_sources(self, tmp_path):
+        assert_has_kernel(compile_for_nvidia(generating(beads().load(tmp_path)), 90), "generate_photons")
+
+    def test_a_gpu_that_nvrtc_does_not_know_is_named(self):
+        with pytest.raises(BackendError, match=r"compute capability 2\.0"):
+            compile_for_nvidia(flying(load_scene("tank")), 20)
+
+
+@slow
+@pytest.mark.skipif(not shutil.which("hipcc"), reason="needs hipcc")
+@pytest.mark.parametrize(
+    ("architecture", "precision"), [("gfx90a", "double"), ("gfx1030", "single")]
+)  # 64 and 32 lanes
+def test_amd(architecture, precision, tmp_path):
+    scene = beads().load(tmp_path)
+    assert_has_kernel(compile_for_amd(flying(scene, precision, ("record",)), architecture))
+    assert_has_kernel(compile_for_amd(generating(scene), architecture), "generate_photons")

@@ -1,0 +1,60 @@
+"""The gpu backend and the GPU's own kernel source, run on the host through an emulation of CUDA and CuPy."""
+
+import numpy as np
+import pytest
+
+from photonbench.errors import BackendError
+from photonbench.simulation.simulation import Simulation, propagate
+from photonbench.sources.choose import light_of
+from tests.native import emulated_cupy
+from tests.native.workloads import ALL_ARRAYS, assert_same, beads, cascade
+
+pytestmark = pytest.mark.usefixtures("compiler")
+SOURCE = {"half": 90, "wavelength": [300, 500]}
+
+
+@pytest.fixture(autouse=True)
+def emulated(monkeypatch):
+    emulated_cupy.install(monkeypatch)
+
+
+@pytest.fixture(scope="module")
+def scene(tmp_path_factory):
+    return beads().load(tmp_path_factory.mktemp("beads"))
+
+
+def fly(scene, backend, source=SOURCE, **options):
+    return propagate(
+        scene, source, backend=backend, deterministic=True, save=ALL_ARRAYS, time_bins=(0, 5, 10), **options
+    )
+
+
+@pytest.mark.parametrize("count", [1, 31, 32, 33, 2000])
+def test_warps_fly_every_photon_once(scene, count):
+    assert_same(fly(scene, "gpu", count=count), fly(scene, "cpu", count=count))
+
+
+@pytest.mark.parametrize("where", [np.asarray, emulated_cupy.asarray])
+def test_given_photons_in_overlapping_batches(scene, where):
+    photons = light_of(scene, SOURCE, count=700, seed=0, first_id=0).rows(0, 700)
+    assert_same(fly(scene, "gpu", where(photons), batch=150), fly(scene, "cpu", photons))
+
+
+def test_the_batch_shrinks_when_device_memory_runs_short(scene, monkeypatch):
+    monkeypatch.setattr(emulated_cupy.limits, "largest_allocation", 100 * 32 * 64)  # the records of 100 photons
+    assert_same(fly(scene, "gpu", count=700), fly(scene, "cpu", count=700))
+
+
+def test_no_device_memory_at_all_is_an_error(scene, monkeypatch):
+    with Simulation(scene, "gpu", deterministic=True) as simulation:
+        monkeypatch.setattr(emulated_cupy.limits, "largest_allocation", 0)
+        with pytest.raises(BackendError, match="no memory left"):
+            simulation.propagate(SOURCE, count=100, save=ALL_ARRAYS)
+
+
+@pytest.mark.slow
+def test_a_cascade_with_more_hits_than_photons(tmp_path):
+    scene, source = cascade().load(tmp_path), {"wavelength": 250}
+    on_gpu = fly(scene, "gpu", source, count=300, batch=100)
+    assert len(on_gpu.hits) > 2 * 300
+    assert_same(on_gpu, fly(scene, "cpu", source, count=300))

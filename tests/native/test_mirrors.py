@@ -1,0 +1,68 @@
+"""No photon passes a mirror, is lost, or hangs."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from photonbench.photons.flags import Flag
+from photonbench.photons.rows import flags_met, pack, positions
+from photonbench.simulation.simulation import Simulation, propagate
+from tests.native.mirrors import SOLIDS, WEDGE, hall_of_mirrors
+from tests.scenes import Lab, box, tag
+
+STEPS = 200
+pytestmark = [
+    pytest.mark.usefixtures("compiler"),
+    pytest.mark.filterwarnings("ignore::photonbench.PhotonbenchWarning"),  # every photon is cut, as it should be
+]
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)], scope="module")
+def backend(request):
+    return request.param
+
+
+@pytest.fixture(params=["single", pytest.param("double", marks=pytest.mark.slow)], scope="module")
+def precision(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def hall(backend, precision, tmp_path_factory):
+    scene = hall_of_mirrors().load(tmp_path_factory.mktemp("hall"))
+    with Simulation(scene, backend, precision=precision, max_steps=STEPS) as simulation:
+        yield simulation
+
+
+@pytest.mark.parametrize("volume", ["hall", *(f"mirror_{name}" for name in SOLIDS)])
+def test_photons_are_only_reflected(hall, volume):
+    result = hall.propagate({"volume": volume}, count=300, save="photon")
+    assert result.fates["cut"] == 300
+    assert (flags_met(result["photon"]) == Flag.TO | Flag.SR).all()
+
+
+@pytest.mark.parametrize(
+    "solid",
+    [
+        box(100),
+        pytest.param(tag("cone", rmax1=50, rmax2=0, z=100, deltaphi="2*pi"), marks=pytest.mark.slow),
+        pytest.param(tag("tube", rmax=50, z=100, **WEDGE), marks=pytest.mark.slow),
+        pytest.param(tag("orb", r=50), marks=pytest.mark.slow),
+    ],
+    ids=["box", "cone", "wedge", "orb"],
+)
+def test_rays_aimed_at_edges_corners_and_axes_stay_inside(solid, backend, precision, tmp_path):
+    lab = Lab()
+    lab.add("mirror", solid, "air")
+    lab.surface("silver", type="dielectric_metal", skin="mirror")
+    targets = np.array([point for point in itertools.product((-50, 0, 50), repeat=3) if any(point)], float)
+    starts = np.repeat([(-10, 0, 0), (-10, 10, -10), (0, 10, 0)], len(targets), axis=0)
+    directions = np.tile(targets, (3, 1)) - starts
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    across = np.cross(directions, (0.3, 0.5, 0.8))
+    across /= np.linalg.norm(across, axis=1, keepdims=True)
+    photons = pack(starts, 0, directions, across, 420, flag=Flag.TO, photon_id=np.arange(len(starts)))
+    ends = propagate(lab.load(tmp_path), photons, backend=backend, precision=precision, save="photon")["photon"]
+    assert (flags_met(ends) == Flag.TO | Flag.SR).all()
+    assert np.abs(positions(ends)).max() < 50.001

@@ -1,0 +1,44 @@
+"""Scenes that reach the launchers' corners."""
+
+import itertools
+
+import numpy as np
+
+from tests.scenes import Lab, box, tag
+
+ALL_ARRAYS = ("hit", "photon", "seq", "steps", "record")
+
+
+def beads():
+    """Photons go back and forth between a volume with a tree of daughters and volumes with none."""
+    lab = Lab(300)
+    lab.material("glass", RINDEX=1.5, ABSLENGTH=400, RAYLEIGH=60)
+    lab.volume("bead", tag("orb", r=28), "glass")
+    lab.add("core", box(12), "air", "bead", rotation=(0.3, 0.2, 0.1))
+    lab.surface("cathode", type="dielectric_metal", skin="core", REFLECTIVITY=0.3, EFFICIENCY=0.8)
+    for copy, at in enumerate(itertools.product((-60, 0, 60), repeat=3)):
+        lab.place("bead", at=at, name=f"bead{copy}", copy=copy)
+    return lab
+
+
+def cascade():
+    """Each photon of 250 nm becomes four on average, and the walls detect them all."""
+    lab = Lab(300)
+    lab.material(
+        "shifter",
+        RINDEX=1.0,
+        WLSABSLENGTH=[(1.0, 1e9), (4.0, 1e9), (4.1, 1), (15.0, 1)],
+        WLSCOMPONENT=[(2.0, 1), (3.0, 1)],
+        constants={"WLSTIMECONSTANT": 1, "WLSMEANNUMBERPHOTONS": 4},
+    )
+    lab.add("block", box(100), "shifter")
+    lab.surface("walls", type="dielectric_metal", skin="block", REFLECTIVITY=0, EFFICIENCY=1)
+    return lab
+
+
+def assert_same(first, second):
+    assert first.fates == second.fates
+    assert first.summary["steps"] == second.summary["steps"]
+    assert first.arrays.keys() == second.arrays.keys()
+    for name in first.arrays:
+        np.testing.assert_array_equal(first[name].view(np.uint8), second[name].view(np.uint8), err_msg=name)
