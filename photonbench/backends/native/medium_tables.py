@@ -38,7 +38,6 @@ class MediumTables:
         with_yield = [shifter for shifter in self._shifters if shifter and shifter.mean_yield is not None]
         return {
             "kProcesses": sum(2 << _PROCESSES.index(name) for name in self._processes),
-            "kProcessCount": len(self._processes),
             "kHasScattering": not {"Rayleigh", "Mie"}.isdisjoint(self._processes),
             "kHasWls": any(self._shifters),
             "kHasYields": bool(with_yield),

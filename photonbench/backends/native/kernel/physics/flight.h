@@ -10,26 +10,38 @@ struct Flight {
   real speed;
 };
 
+// Lets this process and all later ones compete for the end of the flight.
+template <int kProcess>
+INLINE void shorten(Flight& flight, const Light& light, Properties medium) {
+  if constexpr (kSceneHas<kProcess>) {
+    constexpr int kSlot = kSlotOf<kProcess>;
+    flight.lengths[kSlot] = medium[kSlot];
+    const real distance = light.depths[kSlot] * flight.lengths[kSlot];
+    flight.process = distance < flight.distance ? Process(kProcess) : flight.process;
+    flight.distance = lesser(distance, flight.distance);
+  }
+  if constexpr (kProcess < kWls2) shorten<kProcess + 1>(flight, light, medium);
+}
+
 INLINE Flight plan_flight(const Optics& optics, const Light& light, int material) {
   const Properties medium = medium_row(optics, material, light.energy());
   const Properties pace = kKeepsSpeed ? medium_row(optics, light.speed_material, light.energy()) : medium;
   Flight flight{kHuge, kNoProcess, {}, magnitude(pace[kSpeedColumn])};
-  UNROLL for (int process = kAbsorption; process <= kWls2; ++process) {
-    if (!scene_has(process)) continue;
-    const int slot = slot_of(process);
-    flight.lengths[slot] = medium[slot];
-    const real distance = light.depths[slot] * flight.lengths[slot];
-    flight.process = distance < flight.distance ? Process(process) : flight.process;
-    flight.distance = lesser(distance, flight.distance);
-  }
+  shorten<kAbsorption>(flight, light, medium);
   return flight;
 }
 
-INLINE void travel(Light& light, const Flight& flight, real distance) {
+template <int kSlot>
+INLINE void use_depths_from(Light& light, const Flight& flight, real distance) {
   // Rounding must not use a depth up, or its process would act even in a material that lacks it.
-  constexpr real kLeastDepth = real(kSingle ? 1e-7 : 1e-16);
-  light.time += divide(distance, flight.speed);
-  UNROLL for (int slot = 0; slot < kProcessCount; ++slot) {
-    light.depths[slot] = greater(light.depths[slot] - divide(distance, flight.lengths[slot]), kLeastDepth);
+  constexpr real kLeastDepth = real(1e-16);
+  if constexpr (kSlot < kSlotOf<kBoundary>) {
+    light.depths[kSlot] = greater(light.depths[kSlot] - divide(distance, flight.lengths[kSlot]), kLeastDepth);
+    use_depths_from<kSlot + 1>(light, flight, distance);
   }
+}
+
+INLINE void travel(Light& light, const Flight& flight, real distance) {
+  light.time += divide(distance, flight.speed);
+  use_depths_from<0>(light, flight, distance);
 }

@@ -7,13 +7,14 @@
 #include "physics/tables.h"
 
 // A process that the scene has gets a slot: its place among a photon's depths, and the column of its length.
-INLINE constexpr bool scene_has(int process) { return kProcesses >> process & 1; }
-INLINE constexpr int slot_of(int process) {
-  int slot = 0;
-  for (int earlier = kAbsorption; earlier < process; ++earlier) slot += scene_has(earlier);
-  return slot;
-}
-constexpr int kSlots = kProcessCount ? kProcessCount : 1;
+// Slots are template arguments, since one index that is not a constant would move the whole photon out of registers.
+template <int kProcess>
+constexpr bool kSceneHas = kProcesses >> kProcess & 1;
+template <int kProcess>
+constexpr int kSlotOf = kSlotOf<kProcess - 1> + kSceneHas<kProcess - 1>;
+template <>
+constexpr int kSlotOf<kAbsorption> = 0;
+constexpr int kSlots = kSlotOf<kBoundary> ? kSlotOf<kBoundary> : 1;
 
 struct Light {
   Vec direction, polarization;  // unit vectors in the world's frame
@@ -42,13 +43,18 @@ INLINE void set_energy(const Optics& optics, Light& light, real value) {
 
 INLINE real depth_of(u32 word) { return -logarithm(uniform_of(word)); }
 
+template <Process kProcess>
+INLINE void set_depth(Light& light, real depth) {
+  if constexpr (kSceneHas<kProcess>) light.depths[kSlotOf<kProcess>] = depth;
+}
+
 INLINE void draw_depths(Light& light, Address address) {
   const Words words = philox(address, kDepthBlock);
-  const u32 by_process[] = {words.first, words.second, words.third, words.fourth,
-                            philox(address, kSecondDepthBlock).first};
-  UNROLL for (int process = kAbsorption; process <= kWls2; ++process) {
-    if (scene_has(process)) light.depths[slot_of(process)] = depth_of(by_process[process - kAbsorption]);
-  }
+  set_depth<kAbsorption>(light, depth_of(words.first));
+  set_depth<kRayleigh>(light, depth_of(words.second));
+  set_depth<kMie>(light, depth_of(words.third));
+  set_depth<kWls>(light, depth_of(words.fourth));
+  set_depth<kWls2>(light, depth_of(philox(address, kSecondDepthBlock).first));
 }
 
 INLINE Light born(const Optics& optics, Vec direction, Vec polarization, real time, real wavelength, int material,

@@ -16,7 +16,7 @@
 // Rayleigh or Mie scattering. The process's new depth belongs to the next step.
 INLINE void scatter(const Optics& optics, Light& light, Process process, int material, Stream& stream) {
   Draws draws(stream);
-  const bool rayleigh = !scene_has(kMie) || (scene_has(kRayleigh) && process == kRayleigh);
+  const bool rayleigh = !kSceneHas<kMie> || (kSceneHas<kRayleigh> && process == kRayleigh);
   if (rayleigh) {
     scatter_rayleigh(light, draws);
   } else {
@@ -27,8 +27,10 @@ INLINE void scatter(const Optics& optics, Light& light, Process process, int mat
   ++next.step;
   const Words words = philox(next, kDepthBlock);
   const real depth = depth_of(rayleigh ? words.second : words.third);
-  UNROLL for (int scattering = kRayleigh; scattering <= kMie; ++scattering) {
-    if (scene_has(scattering) && rayleigh == (scattering == kRayleigh)) light.depths[slot_of(scattering)] = depth;
+  if (rayleigh) {
+    set_depth<kRayleigh>(light, depth);
+  } else {
+    set_depth<kMie>(light, depth);
   }
   light.speed_material = material;
 }
