@@ -83,6 +83,8 @@ def division_cells(mother: Solid, daughter: Solid, cuts: Cuts) -> Cells:
         cuts = Cuts("rho", cuts.number, cuts.width * side_over_corner(mother), cuts.offset * side_over_corner(mother))
     cuts = _completed(cuts, _extent(mother, cuts.axis))
     if mother.kind == "trd" and cuts.axis != "z":
+        if not mother.values["z"]:
+            raise InputError("its mother has no height.")
         slanted = isinstance(daughter, Primitive) and daughter.kind == "trap"
         return Cells(cuts.number, lambda index: _trd_strip(mother, cuts, index, slanted))
     make = {"rho": _ring, "phi": _wedge}.get(cuts.axis, _slab)

@@ -11,7 +11,7 @@ from photonbench.gdml.cells import Cell, Cells, Cuts, division_cells, replica_ce
 from photonbench.gdml.document import Element
 from photonbench.gdml.faults import Fault
 from photonbench.gdml.frames import rotation
-from photonbench.gdml.limits import MAX_NESTING
+from photonbench.gdml.limits import LARGEST, MAX_NESTING
 from photonbench.gdml.primitives import read_primitive
 from photonbench.gdml.scope import ZERO, Scope
 from photonbench.gdml.solids import child_of, vectors_in
@@ -36,7 +36,7 @@ _DIMENSIONS = [f"{kind}_dimensions" for kind in _RESIZABLE]
 
 class Repeat:
     def __init__(self, element: Element, volume: Volume, scope: Scope, store: Store) -> None:
-        self._element = element
+        self.element = element
         self._volume = volume
         self._store = store
         self.follows_mother = element.tag != "paramvol"
@@ -61,11 +61,11 @@ class Repeat:
         try:
             cells = self._cells_of(mother)
         except InputError as error:
-            raise Fault(self._element, str(error)) from None
+            raise Fault(self.element, str(error)) from None
         if not cells.fill_mother:
             topic = "Replicas do not fill their mother; the rest is the mother's here, and undefined in Geant4"
-            self._store.findings.doubt(topic, self._element)
-        self._store.count_placements(cells.number, self._element)
+            self._store.findings.doubt(topic, self.element)
+        self._store.count_placements(cells.number, self.element)
         volumes: dict[Hashable, Volume] = {_shape(self._volume.solid): self._volume}
         placements = []
         for index in range(cells.number):
@@ -79,7 +79,7 @@ class Repeat:
         """What is itself cut up is cut anew to fit."""
         if self._inner:
             return replace(self._volume, solid=solid, daughters=self._inner.copies(solid))
-        self._store.count_placements(len(self._volume.daughters), self._element)
+        self._store.count_placements(len(self._volume.daughters), self.element)
         return replace(self._volume, solid=solid)
 
 
@@ -104,8 +104,8 @@ def _replica_cuts(element: Element, scope: Scope) -> Cuts:
         if child.tag in ("width", "offset")
     }
     cuts = Cuts(axes[0], scope.integer(element, "number", 1), amounts.get("width", 0.0), amounts.get("offset", 0.0))
-    if cuts.number < 1 or cuts.width <= 0:
-        raise Fault(element, f"its number ({cuts.number}) and its width ({cuts.width:g}) must be above zero.")
+    if cuts.number < 1 or not 0 < cuts.width < LARGEST or abs(cuts.offset) > LARGEST:
+        raise Fault(element, f"its number and its width must be above zero, and width and offset below {LARGEST:g}.")
     return cuts
 
 

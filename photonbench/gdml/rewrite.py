@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from photonbench.errors import InputError
+from photonbench.errors import InputError, warn
 from photonbench.gdml.cleaning import clean
 from photonbench.gdml.document import Element
 from photonbench.gdml.sections import Reading
@@ -29,6 +29,10 @@ def write_for_geant4(scene: Scene, folder: Path) -> Path:
     original = reading.scene()
     if original.digest != scene.digest:
         raise InputError(f"{scene.file} has changed since it was read. Load the scene again.")
+    if replica := next(
+        (each.element for each in reading.store.repeats.values() if each.element.tag == "replicavol"), None
+    ):
+        warn(f"{replica}: Geant4 11.4 has wrong normals where replicas meet their mother's surface.")
     paths = {module: folder.absolute() / f"module{index}.gdml" for index, module in enumerate(reading.modules.values())}
     for reference, module in reading.module_of.items():
         reference.attributes["name"] = str(paths[module])

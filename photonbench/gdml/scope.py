@@ -12,7 +12,7 @@ from photonbench.arrays import Floats
 from photonbench.errors import InputError
 from photonbench.gdml.document import Element
 from photonbench.gdml.faults import Fault, Findings, Named
-from photonbench.gdml.limits import MAX_LOOPED
+from photonbench.gdml.limits import LARGEST, MAX_LOOPED
 from photonbench.scene.expressions import BUILT_IN, ExpressionError, UnknownNameError, Value, evaluate
 from photonbench.scene.units import ANGLES, IN_ATTRIBUTES, LENGTHS
 
@@ -108,11 +108,10 @@ class Scope:
             return self.vectors[kind[:-3]].get(self.name(element, "ref"), element)
         (default, _, _), units = _VECTORS[kind]
         unit, number = self.unit(element, "unit", units), self.number
-        return (
-            number(element, "x", default) * unit,
-            number(element, "y", default) * unit,
-            number(element, "z", default) * unit,
-        )
+        x, y, z = number(element, "x", default), number(element, "y", default), number(element, "z", default)
+        if (abs(x) + abs(y) + abs(z)) * unit > LARGEST:
+            raise Fault(element, f"its numbers must be below {LARGEST:g}.")
+        return x * unit, y * unit, z * unit
 
     def value(self, text: str, element: Element) -> float:
         if (turns := self._innermost) and (column := self._column(turns, text)):

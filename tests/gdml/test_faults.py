@@ -51,6 +51,7 @@ def loop(to, body=""):
         (f'{PLACED}<volumeref ref="ball"/>', f'{PLACED}<volumeref ref="world"/>', "'world' is placed inside itself"),
         (PLACED, PLACED + "<positon/>", "Did you mean 'position'"),
         (PLACED, PLACED + '<scale x="0"/>', "scale of 0"),
+        (PLACED, PLACED + '<position x="1e308" unit="m"/>', "must be below"),
         (PLACED, loop("1e12") + PLACED, "1e12 passes the limit"),
         (PLACED, loop("1e6", loop("1e6")) + PLACED, "passes the limit"),
         (PLACED, loop(3).replace('step="1"', 'step="0"') + PLACED, "never ends"),

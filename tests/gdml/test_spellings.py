@@ -158,3 +158,17 @@ def test_edits_reach_geant4_also_where_gdml_has_no_words_for_them(tmp_path):
     materials = {"G4_AIR": {"RINDEX": 1}, "G4_GLASS*": {"RINDEX": "400nm:1.6,500nm:1.5", "ABSLENGTH": "0.2 m"}}
     scene = edit(lab.load(tmp_path), materials=materials, surfaces=surfaces, detection="opticks")
     assert_same_photons(fly(scene, "geant4"), fly(scene, "reference"))
+
+
+@pytest.mark.geant4
+@pytest.mark.slow
+def test_replicas_refract_as_placed_copies_do_in_geant4(tmp_path):
+    replicated, placed = Lab(), Lab()
+    for lab in (replicated, placed):
+        lab.material("glass", RINDEX=1.5, ABSLENGTH=200)
+        lab.volume("slice", box(20, 60, 60), "glass")
+        lab.add("block", box(60), "glass", rotation=(0.3, 0.2, 0.1))
+    replicated.fill("block", replica("slice", "x", 3, 20), "slice")
+    for x in (-20, 0, 20):
+        placed.place("slice", "block", at=(x, 0, 0))
+    assert_same_photons(fly(replicated.load(tmp_path), "reference"), fly(placed.load(tmp_path, "b.gdml"), "geant4"))
