@@ -28,6 +28,7 @@ def optics_warnings(scene: Scene) -> Iterator[str]:
             *_ignored_names(surface),
             *_probability_doubts(surface),
             *_model_doubts(surface),
+            *_complex_index_doubts(surface),
             *_dichroic_doubts(surface),
         ]
         yield from (f"{describe(surface)} {doubt}" for doubt in doubts)
@@ -116,14 +117,27 @@ def _model_doubts(surface: Surface) -> Iterator[str]:
         yield f"is {finish} without a RINDEX of its own for the gap, so it absorbs every photon."
     if surface.type in ("firsov", "x_ray"):
         yield f"has the type {surface.type}, which optical photons pass unchanged."
-    if len(missing := set(names.COMPLEX_INDEX) - tables.keys()) == 1:
-        yield f"has half a complex index, which is ignored. Add {missing.pop()}."
-    if not missing and "REFLECTIVITY" in tables:
-        yield "has REFLECTIVITY, so REALRINDEX and IMAGINARYRINDEX do not set how much it reflects."
     if _inherits_shares(surface):
         yield (
             f"has no {', '.join(names.REFLECTION_SHARES)} that Geant4 reads, so there it takes those of the surface "
             "that any photon met last. We take them as zero. Use the model unified, and give one of them."
+        )
+
+
+def _complex_index_doubts(surface: Surface) -> Iterator[str]:
+    tables = surface.properties.tables
+    missing = [name for name in names.COMPLEX_INDEX if name not in tables]
+    if len(missing) == 1:
+        yield f"has half a complex index, which is ignored. Add {missing[0]}."
+    if missing:
+        return
+    if "REFLECTIVITY" in tables:
+        yield "has REFLECTIVITY, so REALRINDEX and IMAGINARYRINDEX do not set how much it reflects."
+    is_rough_metal = surface.type == "dielectric_metal" and surface.model == "unified" and surface.finish != "polished"
+    if is_rough_metal and not tables.keys().isdisjoint(names.REFLECTION_SHARES[:2]):
+        yield (
+            "is a rough unified metal with a complex index. Where only the parallel part is reflected, Geant4 sets the "
+            "polarization to zero; we lay it in the plane of incidence, so the two differ from there on."
         )
 
 

@@ -8,6 +8,7 @@ from tests.scenes import Lab, box
 
 SHIFTS = {"WLSABSLENGTH": 1, "WLSCOMPONENT": [(2, 1), (3, 1)]}
 MIE = {"MIEHG_FORWARD": 0.9, "MIEHG_BACKWARD": 0.9, "MIEHG_FORWARD_RATIO": 0.8}
+GOLD = {"type": "dielectric_metal", "REALRINDEX": 1.4, "IMAGINARYRINDEX": 1.9}
 LUT, DAVIS = {"model": "LUT", "type": "dielectric_LUT"}, {"model": "DAVIS", "type": "dielectric_LUTDAVIS"}
 
 
@@ -48,6 +49,8 @@ def scene_with(tmp_path):
         ("wrap", {"finish": "ground"}, "SPECULARLOBECONSTANT.*We take them as zero"),
         ("wrap", {"finish": "groundbackpainted"}, "without a RINDEX"),
         ("wrap", {"REALRINDEX": 1}, "Add IMAGINARYRINDEX"),
+        ("wrap", GOLD | {"REFLECTIVITY": 0.9}, "REFLECTIVITY, so REALRINDEX"),
+        ("wrap", GOLD | {"finish": "ground", "SPECULARLOBECONSTANT": 1}, "polarization to zero"),
         ("wrap", {"type": "x_ray"}, "x_ray"),
     ],
 )

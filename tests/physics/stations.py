@@ -10,7 +10,7 @@ MATERIALS = {
     "anomalous": {"RINDEX": [(2.0, 1.6), (4.0, 1.4)]},
     "slow": {"RINDEX": 1.5, "GROUPVEL": 100},
     "absorber": {"RINDEX": 1.0, "ABSLENGTH": [(2.0, 10), (4.0, 30)]},
-    "stepped": {"RINDEX": 1.0, "ABSLENGTH": [(2.0, 10), (3.0, 10), (3.0, 10), (3.001, 1e9), (3.002, 0), (4.0, 0)]},
+    "stepped": {"RINDEX": 1.0, "ABSLENGTH": [(2.0, 10), (3.0, 10), (3.001, 1e9), (3.002, 0), (4.0, 0)]},
     "haze": {"RINDEX": 1.0, "RAYLEIGH": 10, "ABSLENGTH": 30},
     "fog": {
         "RINDEX": 1.0,

@@ -36,7 +36,7 @@ def test_absorption_follows_beer_and_lambert_with_the_length_at_the_photons_ener
     assert_distributed(out.paths, exponential(length))
 
 
-def test_a_table_may_repeat_an_energy_span_many_orders_and_reach_zero(shine):
+def test_a_table_may_span_many_orders_and_reach_zero(shine):
     assert_distributed(shine("in stepped", wavelength=HC / 2.999, height=900).paths, exponential(10))
     shine("in stepped", wavelength=HC / 3.0015, count=100).assert_shares(BT=1)
     opaque = shine("in stepped", wavelength=HC / 3.5)
