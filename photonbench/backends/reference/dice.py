@@ -26,9 +26,9 @@ class Dice:
         self.drawn[which] = needed = drawn + count
         ready = self._ready.take(which)
         if len(which) > _FEW:
-            for words in range(0, count, 4):
-                short = np.flatnonzero(needed > ready + words)
-                self._compute(which.take(short), (ready.take(short)[None] + words) >> 2)
+            while len(short := np.flatnonzero(needed > ready)):
+                self._compute(which.take(short), ready.take(short)[None] >> 2)
+                ready += 4
         elif (needed > ready).any():
             self._compute(which, (drawn >> 2) + np.arange(_KEPT_BLOCKS)[:, None])
         places = drawn + np.arange(count)[:, None]

@@ -32,14 +32,12 @@ def meet_coating(light: Arrivals, surface: Surface) -> None:
         at = Incidence.of(some)
         passes = (some.draw() < 1 - _film_reflectivity(some, at, surface)) & ~at.is_total
         absorbed = passes & (some.value_of(surface, "EFFICIENCY") > 0)
-        refracted, partly = passes & ~absorbed, ~passes & ~at.is_total
+        as_mirror = ~passes & (at.is_total | (at.n1 == at.n2))  # where Geant4's polarization is not a number
+        refracted, partly = passes & ~absorbed, ~passes & ~as_mirror
         refract(some.where(refracted), at.where(refracted))
-        like_media = some.where(partly & (at.n1 == at.n2))  # whose bare interface reflects nothing
-        polarization = like_media.polarization
         reflect_partly(some.where(partly), at.where(partly))
-        like_media.polarization = polarization
-        totally = some.where(at.is_total)
-        reflect_in(totally, totally.facet)
+        mirrored = some.where(as_mirror)
+        reflect_in(mirrored, mirrored.facet)
         some.outcome = np.where(passes, Outcome.PASSED, Outcome.FRESNEL_REFLECTION)
         absorb(some.where(absorbed), surface)
         some.direction, some.polarization = unit(some.direction), unit(some.polarization)
