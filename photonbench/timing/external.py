@@ -22,9 +22,11 @@ def read_external(file: Path, scenes: Collection[str]) -> pd.DataFrame:
         raise InputError(f"There is no file {file}. Give --external a CSV file with the columns {', '.join(_NEEDED)}.")
     table = columns_of(file, ",".join(_NEEDED), _parse_heading)
     table.expect((*_NEEDED, *["scene"] * (len(scenes) > 1)), _OPTIONAL)
+    named = map(cell_text, table.texts("scene", next(iter(scenes))))
+    by_folded = {name.casefold(): name for name in scenes}
     rows = pd.DataFrame(
         {
-            "scene": [cell_text(name) for name in table.texts("scene", next(iter(scenes)))],
+            "scene": [name if name in scenes else by_folded.get(name.casefold(), name) for name in named],
             "backend": [cell_text(name) for name in table.texts("backend", "")],
             "photons": table.whole_numbers("photons", 0),
             "wall_s": table.numbers("wall_s"),

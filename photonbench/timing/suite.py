@@ -33,8 +33,8 @@ class Case:
 
 
 def cell_text(name: str) -> str:
-    """A name fit for a CSV file: on one line, and without the signs that start a spreadsheet's formula."""
-    return " ".join(name.split()).lstrip("=+-@ ")
+    """A name fit for a CSV file: printable, on one line, and without the signs that start a formula."""
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in name).split()).lstrip("=+-@ ")
 
 
 @dataclass(frozen=True)

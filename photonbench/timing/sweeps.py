@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from photonbench.progress import progress
 from photonbench.results.identity import scene_record
 from photonbench.results.machine import machine_record
@@ -96,7 +98,9 @@ def run_plan(
         answers = _measure(plan, workloads, ranks, folder)
         date = datetime.now(UTC).date().isoformat()
         record = {"date": date, **work, "missing": dict(plan.missing)}
-        result = Sweep(ranks.broadcast(read_samples(folder) if ranks.is_first else None), record, answers, elsewhere)
+        result = Sweep(
+            ranks.broadcast(read_samples(folder) if ranks.is_first else pd.DataFrame()), record, answers, elsewhere
+        )
         if ranks.is_first:
             (folder / EXTERNAL).unlink(missing_ok=True)
             if elsewhere is not None:

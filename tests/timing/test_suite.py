@@ -12,6 +12,7 @@ from photonbench.timing.plan import make_plan
 from photonbench.timing.result import load_sweep
 from photonbench.timing.sweeps import sweep
 from tests.cli.program import status_of
+from tests.timing.test_sweep import needs_cpu
 
 SUITE = """
 format = 1
@@ -108,7 +109,7 @@ def test_the_shipped_suites_load(file, plan_of):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(bool(backend_class("cpu").missing()), reason="needs a C++ compiler")
+@needs_cpu
 def test_a_suite_ends_with_its_verdicts(tmp_path, capsys):
     suite = tmp_path / "suite.toml"
     suite.write_text("scenes = ['tank']\nbackends = ['cpu']\ncheck = 'reference'\ncounts = 1e3\nrepeats = 9")
@@ -124,7 +125,7 @@ def test_a_suite_ends_with_its_verdicts(tmp_path, capsys):
         "backend,photons,wall_s\nOpticks,1e4,0.5\nOpticks,1000000,2.25\n",
         "\ufeffOur timings\r\nPhotons;Wall (s);Backend\r\n10000;0,5;Opticks\r\n;;\r\n1E+06;2,25;Opticks\r\n",
         "scene\tbackend\tphotons\twall_s\twarmup\n"
-        "tank\tOpticks\t1e4\t9\t1\ntank\tOpticks\t1e4\t.5\t0\ntank\tOpticks\t1e6\t2.25\t0",
+        "tank\tOpticks\t1e4\t9\t1\ntank\tOpticks\t1e4\t.5\t0\nTANK\tOpticks\t1e6\t2.25\t0",
     ],
 )
 def test_timings_from_elsewhere_as_people_save_them(text, tmp_path):
@@ -140,7 +141,7 @@ def test_timings_from_elsewhere_as_people_save_them(text, tmp_path):
         ("backend,photons,wall_s\nA,1,1", ["tank", "rich"], "no column scene"),
         ("backend,photons,wall_s\nA,1,1\nA,1,0", ["tank"], "line 3: a number is not above zero"),
         ("backend,photons,wall_s\n,1,1", ["tank"], "line 2: the backend has no name"),
-        ("backend,photons,wall_s", ["tank"], "no timing of tank"),
+        ("backend,photons,wall_s,warmup\nA,1,1,1", ["tank"], "no timing of tank"),
     ],
 )
 def test_bad_timings_from_elsewhere(text, scenes, message, tmp_path):
