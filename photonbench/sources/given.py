@@ -1,11 +1,12 @@
 """Photons that the user gives as an array. They are checked as they are asked for, and never copied whole."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from photonbench.arrays import Bools, DeviceArray, Ints, Rows
+from photonbench.arrays import Array, Bools, DeviceArray, Ints, Rows
 from photonbench.elementary import dot
 from photonbench.errors import InputError, warn
 from photonbench.photons.rows import directions, polarizations, times, wavelengths
@@ -46,15 +47,18 @@ class GivenLight(Light):
         suspects = self._suspects(rows, start)
         if len(suspects):
             rows = rows.copy() if rows is given else rows
-            mended = self._mended(self._to_host(rows[suspects]), start + suspects)
-            rows[suspects] = np.asarray(mended, like=rows)
+            places = self._beside_photons(suspects)
+            rows[places] = self._beside_photons(self._mended(self._to_host(rows[places]), start + suspects))
         return rows
 
     def take(self, numbers: Ints) -> Rows:
-        rows = self._to_host(_as_float32(self._photons[numbers]))
+        rows = self._to_host(_as_float32(self._photons[self._beside_photons(numbers)]))
         suspects = np.flatnonzero(~_is_sound(rows))
         rows[suspects] = self._mended(rows[suspects], numbers[suspects])
         return rows
+
+    def _beside_photons(self, array: Array) -> DeviceArray:
+        return array if self._on_host else sys.modules["cupy"].asarray(array)
 
     def _to_host(self, array: DeviceArray) -> Any:
         return array if self._on_host else array.get()

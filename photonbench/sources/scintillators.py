@@ -68,7 +68,7 @@ class Scintillator:
         """One spectrum, without times. Geant4 inverts its trapezoid sum linearly, so each band is flat."""
         table = self._tables.get(name := f"SCINTILLATIONCOMPONENT{number}")
         if table is None:
-            raise self._error(f"light of component {number} is asked for, but has no spectrum. Add {name}")
+            raise self._error(f"component {number} has a weight and no spectrum. Add {name}")
         bands = bands_of(table.energies, table.values, is_energy=True)
         if not len(bands) or (table.values < 0).any() or table.energies[0] <= 0:
             raise self._error(f"{name} is no spectrum. Give it two positive energies or more, and no negative value")

@@ -68,7 +68,6 @@ def test_the_same_hit_statistics(application, scene, tmp_path):
     for cherenkov in (0, 1):
         a, b = (hits[hits["cherenkov"] == cherenkov] for hits in (ours, theirs))
         sizes = [np.bincount(hits["event"], minlength=EVENTS) for hits in (a, b)]
-        print(f"Cherenkov {cherenkov}: {len(a)} hits here and {len(b)} in Geant4")
         assert len(b) > 20_000 and stats.ttest_rel(*sizes).pvalue > 1e-3
         assert np.corrcoef(*sizes)[0, 1] > 0.5
         for column in ("time", "energy", "x", "z"):

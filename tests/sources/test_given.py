@@ -4,6 +4,7 @@ import pytest
 
 from photonbench.errors import InputError, PhotonbenchWarning
 from photonbench.sources.choose import light_of
+from tests.native import emulated_cupy
 from tests.sources.common import is_uniform, photons_of
 
 HEADER = ["x", "y", "z", "time", "dx", "dy", "dz", "wavelength"]
@@ -36,6 +37,16 @@ def test_sound_rows_are_neither_changed_nor_copied(bench, sound, tmp_path):
 def test_other_layouts_give_the_same_rows(bench, sound, convert):
     rows = light_of(bench, convert(sound)).rows(0, 99)
     assert rows.flags.c_contiguous and rows.tobytes() == sound[:99].tobytes()
+
+
+def test_rows_are_checked_on_an_emulated_device(bench, sound, monkeypatch):
+    emulated_cupy.install(monkeypatch)
+    rows = sound[:99].copy()
+    rows[50, 2, 3] = -1
+    light = light_of(bench, emulated_cupy.asarray(rows))
+    assert light.rows(0, 50).get().tobytes() == light.take(np.arange(50)).tobytes() == sound[:50].tobytes()
+    with pytest.raises(InputError, match="row 50"):
+        light.rows(0, 99)
 
 
 @pytest.mark.gpu

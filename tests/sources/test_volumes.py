@@ -60,6 +60,7 @@ def test_a_thin_torus_turned(tmp_path):
     assert is_uniform((np.hypot(x, z) - 300) ** 2 + y**2, 19**2, 20**2) and is_uniform(np.arctan2(x, z), -np.pi, np.pi)
 
 
+@pytest.mark.slow
 def test_the_gas_around_thousands_of_daughters(tmp_path):
     lab = Lab()
     lab.add("gas", box(500, 500, 10), "air")
