@@ -132,7 +132,7 @@ def _has_usable_length(squared: DeviceArray) -> Bools:
 
 def _is_sound(rows: DeviceArray) -> DeviceArray:
     """Whether a row can fly as it is, without a warning. Any NaN makes a comparison false."""
-    x, y, z, time, dx, dy, dz, _, px, py, pz, wavelength = rows.reshape(-1, 16)[:, :12].T.copy()
+    x, y, z, time, dx, dy, dz, _, px, py, pz, wavelength = rows.reshape(-1, 16)[:, :12].transpose().copy()
     with np.errstate(all="ignore"):
         direction, polarization = dx * dx + dy * dy + dz * dz, px * px + py * py + pz * pz
         along = dx * px + dy * py + dz * pz
