@@ -10,7 +10,7 @@ from photonbench.backends.reference.media import Media
 from photonbench.backends.reference.photons import Outcome, Photons
 from photonbench.backends.reference.surfaces.arrivals import Arrivals
 from photonbench.backends.reference.surfaces.models import Surfaces
-from photonbench.geometry.navigation import Boundaries, Navigator, last_placements
+from photonbench.geometry.navigation import Boundaries, Navigator, is_one_level, last_placements
 from photonbench.geometry.navigation.vectors import dot, unit
 from photonbench.geometry.sensors import DETECT_ALL, sensors_of
 from photonbench.photons.trace import Process
@@ -121,7 +121,7 @@ class Transport:
         outcome = crossed.outcome
         self._take_speed(crossed.where((outcome == Outcome.REFRACTED) | (outcome == Outcome.TRANSMITTED)))
 
-        returned = returned.where(self._navigator.skips_levels(returned.placement, returned.beyond))
+        returned = returned.where(~is_one_level(returned.path.T, returned.path_beyond.T))
         if not returned:
             return
         old = returned.path.T

@@ -38,6 +38,12 @@ def last_placements(paths: Ints) -> Ints:
     return paths.max(axis=1)
 
 
+def is_one_level(paths: Ints, beyond: Ints) -> Bools:
+    """Whether boundaries lie between a mother and its daughter. There, `turned_back` changes nothing."""
+    differs = paths != beyond
+    return (differs.sum(axis=1) == 1) & (differs & (np.minimum(paths, beyond) == NOWHERE)).any(axis=1)
+
+
 class Navigator:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
@@ -118,11 +124,6 @@ class Navigator:
             )
             turned[moved] = found[moved]
         return turned
-
-    def skips_levels(self, near: Ints, far: Ints) -> Bools:
-        """Whether neither placement is a daughter of the other. If one is, `turned_back` changes nothing."""
-        mother_of, volume_of = self.layout.mother_of, self.layout.volume_of
-        return (mother_of.take(far) != volume_of.take(near)) & (mother_of.take(near) != volume_of.take(far))
 
     def _next_boundaries(self, paths: Ints, rays: Rays) -> tuple[Ints, Floats, Floats, Ints]:
         here = paths.max(axis=0).astype(np.intp)

@@ -1,0 +1,113 @@
+"""The reference against every other backend, photon by photon and step by step.
+
+Paths between curved faces are chaotic, so they are kept short: rounding then has no time to part them.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from photonbench.backends.registry import backend_class
+from photonbench.photons import rows
+from photonbench.photons.flags import Flag
+from photonbench.scene.structure import Placement, Volume
+from photonbench.validation.differences import TOLERANCES, photons_differ, rows_differ
+from tests import showpieces
+from tests.geometry import closed_forms
+from tests.reference.flights import fly, glow
+from tests.scenes import Lab
+
+pytestmark = pytest.mark.filterwarnings("ignore::photonbench.errors.PhotonbenchWarning")
+
+STEPS = 12
+JOB = {"seed": 2**63 + 11, "first_id": 2**40 - 1000, "max_steps": STEPS, "record_points": STEPS + 1}
+TOLERANCE = TOLERANCES["double"]
+KERNELS = ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
+
+
+@pytest.fixture(scope="module")
+def table_variables(tmp_path_factory):
+    return showpieces.write_tables(tmp_path_factory.mktemp("tables"))
+
+
+def assert_agreement(scene, photons, backend):
+    """Gives the reference's flight."""
+    if reason := backend_class(backend).missing():
+        pytest.skip(reason)
+    ours, theirs = fly(scene, photons, **JOB), fly(scene, photons, backend, **JOB)
+    parted = rows_differ(ours["record"], theirs["record"], TOLERANCE) | (ours["trace"] != theirs["trace"])
+    parted |= rows.flags_met(ours["record"]) != rows.flags_met(theirs["record"])
+    differing = np.flatnonzero(parted.any(axis=1) | photons_differ(ours, theirs, JOB["first_id"], TOLERANCE))
+    examples = [
+        f"photon {photon}, step {step}:\n"
+        + "\n".join(f"  {side.history(photon)}; {side['trace'][photon, step]}" for side in (ours, theirs))
+        for photon, step in zip(differing[:5], parted[differing[:5]].argmax(axis=1), strict=True)
+    ]
+    assert len(differing) <= TOLERANCE.allowed(len(photons)), "\n".join([f"{len(differing)} differ", *examples])
+    assert ours.fates["lost"] == theirs.fates["lost"] == 0
+    if not len(differing):
+        assert ours.fates == theirs.fates
+        for count in ("steps", "branches", "born_outside", "cascades_cut"):
+            assert ours.total(count) == theirs.total(count), count
+    return ours
+
+
+@pytest.mark.parametrize("backend", [*KERNELS, pytest.param("geant4", marks=[pytest.mark.geant4, pytest.mark.slow])])
+@pytest.mark.parametrize(
+    ("showpiece", "flags"),
+    [
+        ("structure", "TO AB SC SD SA SR BR BT MI"),
+        pytest.param("physics", "TO AB RE SC SD SA DR SR BR BT", marks=pytest.mark.slow),
+        pytest.param("solids", "TO AB BR BT MI", marks=pytest.mark.slow),
+    ],
+)
+def test_rich_scenes(showpiece, flags, backend, request, monkeypatch, tmp_path):
+    if showpiece == "physics":
+        for variable, value in request.getfixturevalue("table_variables").items():
+            monkeypatch.setenv(variable, value)
+    build = getattr(showpieces, showpiece)
+    flight = assert_agreement(
+        *build(tmp_path, np.random.default_rng(1), 20_000, for_geant4=backend == "geant4"), backend
+    )
+    met = np.bitwise_or.reduce(rows.flags_met(flight["photon"]))
+    assert {flag.name for flag in Flag(int(met))} >= set(flags.split())
+
+
+def random_volume(rng, levels):
+    """Any solid, with daughters that are turned or mirrored, overlap each other and stick out."""
+    solid = rng.choice(closed_forms.SOLIDS)(rng).solid
+    if rng.random() < 0.4:
+        other = closed_forms.moved(rng.choice(closed_forms.SOLIDS)(rng).solid, rng.uniform(-30, 30, 3), turn(rng))
+        solid = closed_forms.boolean(str(rng.choice(["union", "subtraction", "intersection"])), solid, other)
+    solid = closed_forms.moved(solid, matrix=np.diag(rng.uniform(0.8, 1.2, 3)) * 2.0**levels)
+    daughters = random_daughters(rng, levels - 1, count=2, spread=15 * 2**levels) if levels else ()
+    return Volume(f"v{rng.integers(1e9)}", "", solid, str(rng.choice(["air", "glass", "oil"])), daughters)
+
+
+def random_daughters(rng, levels, count, spread):
+    volumes = [random_volume(rng, levels) for _ in range(count)]
+    return tuple(
+        Placement("copy", f"{volume.name} {copy}", volume, turn(rng), rng.uniform(-spread, spread, 3), copy)
+        for volume in volumes
+        for copy in range(2)
+    )
+
+
+def turn(rng):
+    return closed_forms.random_rotation(rng) * rng.choice([1, -1])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", KERNELS)
+@pytest.mark.parametrize("seed", range(4))
+def test_random_solids_in_random_placements(seed, backend, tmp_path):
+    rng, lab = np.random.default_rng(seed), Lab(2000)
+    lab.material("glass", **showpieces.GLASS)
+    lab.material("oil", RINDEX=1.3, RAYLEIGH=150)
+    lab.add("glass", "<orb r='1'/>", "glass")
+    lab.add("oil", "<orb r='1'/>", "oil")
+    scene = lab.load(tmp_path)
+    world = replace(scene.world, daughters=random_daughters(rng, levels=1, count=4, spread=130))
+    flight = assert_agreement(replace(scene, world=world), glow(rng, rng.uniform(-150, 150, (10_000, 3))), backend)
+    assert flight["steps"].mean() > 2
