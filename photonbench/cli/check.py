@@ -41,18 +41,18 @@ def check(
     with warnings_as_findings() as of_reading:
         loaded = options.load_scene(scene)
         reviewed = review(loaded)
-    findings = of_reading + reviewed.findings
+    findings, navigator = of_reading + reviewed.findings, reviewed.navigator if pixels else None
     out = options.out or new_folder_name(loaded.name, "check")
     with output_folder(out, overwrite=options.overwrite) as folder:
         print(contents_text(loaded.name, reviewed.contents), end="\n\n", flush=True)
         sys.stderr.writelines(f"{line}\n" for line in finding_lines(findings))
-        if pixels:
+        if navigator:
             from photonbench.report.scene_pictures import ScenePictures
 
-            ScenePictures(loaded, reviewed.navigator).save(folder, (azimuth, elevation), chosen_plane, pixels)
+            ScenePictures(loaded, navigator).save(folder, (azimuth, elevation), chosen_plane, pixels)
         listed = [asdict(finding) for finding in findings]
         write_record(folder, "check", {"scene": loaded.name, "findings": listed, **asdict(reviewed.contents)})
-    print(f"{verdict(findings)} Wrote {'view.png, slice.png and ' * bool(pixels)}check.json in {out}")
+    print(f"{verdict(findings)} Wrote {'view.png, slice.png and ' * bool(navigator)}check.json in {out}")
     severities = {finding.severity for finding in findings}
     if severities - {"warning"}:
         raise typer.Exit(2 if "error" in severities else 1)

@@ -103,7 +103,7 @@ def _volumes(scene: Scene) -> list[VolumeEntry]:
 def _copies_of_placements(layout: Layout) -> Floats:
     of_volume, of_placement = np.zeros(len(layout.volumes)), np.ones(len(layout.placements))
     of_volume[0] = 1
-    for mother in np.flatnonzero(np.diff(layout.first_daughter)):
+    for mother in np.flatnonzero(np.diff(layout.first_daughter)).tolist():
         daughters = layout.daughters(mother)
         of_placement[daughters] = of_volume[mother]
         np.add.at(of_volume, layout.volume_of[daughters], of_volume[mother])

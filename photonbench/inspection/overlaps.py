@@ -13,6 +13,7 @@ IGNORED_DEPTH = 1e-6  # mm: files are written with too few digits to fit more cl
 _POINTS = 500_000  # shared among all placements, within these limits for each:
 _POINTS_EACH = (24, 3000)
 _POINTS_AT_ONCE = 200_000
+_ENOUGH_FAULTS = 300_000  # pairs of a point and a solid that it should not be in
 _MEASURED = 24  # points at which a fault's thickness is measured
 _OUTSIDE = -1  # stands for a sibling, where the fault is to be outside the mother
 
@@ -21,18 +22,31 @@ def overlaps(sampler: SurfaceSampler) -> Iterator[Finding]:
     """One finding for each pair of volumes in a mother, however many of their placements are at fault."""
     layout = sampler.navigator.layout
     each = int(np.clip(_POINTS // len(layout.placements), *_POINTS_EACH))
-    for mother in np.flatnonzero(np.diff(layout.first_daughter)):
+    for mother in np.flatnonzero(np.diff(layout.first_daughter)).tolist():
         surface, others = _faults(sampler, mother, each)
+        if len(others) > _most_faults(len(layout.daughters(mother)) * each):
+            volume = layout.volumes[mother]
+            message = f"{volume.where}: many daughters of {volume.name!r} lie in one heap, so the check ends early."
+            yield Finding("problem", "heap", f"{message} Give each its own position, and check again.")
         volumes = np.sort([layout.volume_of[surface.placements], np.where(others < 0, -1, layout.volume_of[others])], 0)
         for _, which in grouped((volumes[0] + 1) * len(layout.volumes) + volumes[1]):
             yield _finding(sampler, surface[which], others[which])
 
 
+def _most_faults(points: int) -> int:
+    """More are a sign of a heap, in which every search takes as long as the square of the number of daughters."""
+    return _ENOUGH_FAULTS + 2 * points
+
+
 def _faults(sampler: SurfaceSampler, mother: int, each: int) -> tuple[SurfacePoints, Ints]:
     """Surface points in the mother's frame that are where they should not be, and the sibling that each is in."""
     navigator, layout = sampler.navigator, sampler.navigator.layout
-    daughters, found = np.array(layout.daughters(mother)), []
-    for some in np.array_split(daughters, 1 + len(daughters) * each // _POINTS_AT_ONCE):
+    daughters = np.array(layout.daughters(mother))
+    found: list[tuple[Ints, Floats, Floats, Ints]] = []
+    step = 1 + _ENOUGH_FAULTS // (each * len(daughters))  # small at first: they may all lie in one heap
+    most = _most_faults(len(daughters) * each)
+    while len(daughters) and sum(len(others) for *_, others in found) <= most:
+        some, daughters, step = daughters[:step], daughters[step:], min(2 * step, _POINTS_AT_ONCE // each)
         surface = sampler.on_placements(some, each).moved(layout.rotations, layout.translations)
         beneath = surface.lifted(-IGNORED_DEPTH)
         rows, holders = navigator.daughters_holding(mother, beneath)
@@ -62,10 +76,10 @@ def _finding(sampler: SurfaceSampler, surface: SurfacePoints, others: Ints) -> F
     place = f"by about {thicknesses.max():.3g} mm, at ({x:g}, {y:g}, {z:g})"
     subject, more = f"{mother.where}: {_named(layout, placement)}", len(cases) - 1
     if other == _OUTSIDE:
-        likewise = f" So do {more:,} more of its placements." * (more > 0)
+        likewise = f" Its other placements that do: {more:,}." * (more > 0)
         cure = "Photons can enter it only inside the mother. Enlarge the mother, or move it."
         return Finding("problem", "protrusion", f"{subject} sticks out of {mother.name!r} {place}.{likewise} {cure}")
-    likewise = f" So do {more:,} more pairs of these volumes." * (more > 0)
+    likewise = f" Other pairs of these volumes that do: {more:,}." * (more > 0)
     cure = "A photon there stays in whichever it entered first. Move one, or make it the other's daughter."
     message = f"{subject} overlaps {_named(layout, other)} {place} in {mother.name!r}.{likewise} {cure}"
     return Finding("problem", "overlap", message)

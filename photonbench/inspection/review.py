@@ -26,7 +26,7 @@ _LINES_EACH = (50, 2000)
 class Review:
     contents: Contents
     findings: list[Finding]
-    navigator: Navigator  # ready for the pictures
+    navigator: Navigator | None  # ready for the pictures, unless a heap of volumes would make them take for ever
 
 
 def review(scene: Scene) -> Review:
@@ -35,15 +35,15 @@ def review(scene: Scene) -> Review:
     sampler = SurfaceSampler(Navigator(layout), max(least, min(most, _LINES // len(set(layout.shapes)))))
     findings = [
         *(Finding("error", "optics", message) for message in optics_errors(scene)),
-        *overlaps(sampler),
-        *unlit_parts(scene, sampler),
-        *_empty_solids(layout),
         *(Finding("warning", "optics", message) for message in optics_warnings(scene)),
-        *(
-            Finding("warning", "precision", f"{layer}. Single precision cannot resolve it: use --precision double.")
-            for layer in thin_layers(layout)
-        ),
+        *_empty_solids(layout),
+        *overlaps(sampler),
     ]
+    if any(finding.topic == "heap" for finding in findings):
+        return Review(contents_of(scene), findings, None)
+    findings += unlit_parts(scene, sampler)
+    cure = "Single precision cannot resolve it: use --precision double."
+    findings += [Finding("warning", "precision", f"{layer}. {cure}") for layer in thin_layers(layout)]
     return Review(contents_of(scene), findings, sampler.navigator)
 
 

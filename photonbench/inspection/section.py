@@ -44,7 +44,7 @@ def section_of(navigator: Navigator, sensors: Bools, frame: Floats, plane: tuple
 
 
 def richest_plane(navigator: Navigator, sensors: Bools, frame: Floats) -> tuple[int, float]:
-    """Of the planes through the middle or through the sensor nearest to it, one that cuts a sensor and the most materials."""
+    """Of the planes through the middle or the sensor nearest to it, one that cuts sensors and most materials."""
     layout, middle = navigator.layout, frame.mean(axis=0)
     planes = [(axis, float(middle[axis])) for axis in (1, 0, 2)]
     rotations, translations = (part[sensors] for part in world_frames(layout))

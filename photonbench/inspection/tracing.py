@@ -33,7 +33,7 @@ class Lines:
         self._lengths = np.broadcast_to(lengths, len(starts))
         self.begins = distances_to_surface(navigator.probe(0), starts, self._directions, entering=True)
         self.going: Bools = self.begins < self._lengths  # may be cleared by the caller, to end a line early
-        self.first_paths = np.full((len(starts), navigator.depth), -1, np.int32)
+        self.first_paths: Ints = np.full((len(starts), navigator.depth), -1, np.int32)
         lines = np.flatnonzero(self.going)
         self.first_paths[lines] = navigator.locate(self._at(lines, self.begins[lines]), self._directions[lines])
 

@@ -116,5 +116,6 @@ def _draw_axes(ax: Axes, view: View) -> None:
         tip = origin + direction * length / view.pitch
         arrow = {"arrowstyle": "-|>", "color": GREY, "shrinkA": 0, "shrinkB": 0}
         ax.annotate("", tuple(tip), tuple(origin), arrowprops=arrow, annotation_clip=False)
-        ax.text(*(tip + 0.02 * size * direction), name, color=GREY, ha="center", va="center")
+        x, y = tip + 0.02 * size * direction
+        ax.text(x, y, name, color=GREY, ha="center", va="center")
     ax.text(origin[0], origin[1] - 0.08 * size, f"arrows: {length:,g} mm", color=GREY, ha="center", fontsize="small")

@@ -156,3 +156,20 @@ def test_nothing_may_be_left(solid):
     shape = lowered(solid)
     assert shape.logic.parts == ()
     assert not shape.bounds.any()
+
+
+def test_a_balanced_tree_repeats_no_part():
+    solid = cube(50)
+    for level in range(8):
+        solid = boolean(("subtraction", "union")[level % 2], solid, moved(solid, (0.5**level, 0.3**level, 0.7**level)))
+    assert len(faces(lowered(solid).logic)) <= 3 * 2**8
+
+
+def test_alternations_within_alternations_are_refused_before_they_grow():
+    solid = cube(50)
+    for nesting in range(4):
+        solid = boolean("subtraction", boolean("union", *[cube(60)] * 20 * 3**nesting), solid)
+        for level in range(16):
+            solid = boolean(("union", "subtraction")[level % 2], solid, cube(1, (level, 0, 0)))
+    with pytest.raises(InputError, match="too entangled"):
+        lowered(solid)

@@ -168,3 +168,13 @@ TRAP = {"z": 9, "theta": 0, "phi": 0, "y1": 9, "y2": 9, "x1": 9, "x2": 9, "x3": 
 def test_an_impossible_solid_is_refused_with_its_place(solid, culprit):
     with pytest.raises(InputError, match=f"file.gdml:7: {solid.kind} 'it': .*{culprit}"):
         lowered(solid)
+
+
+def test_all_impossible_solids_are_named_at_once():
+    with pytest.raises(InputError, match=r"r is -1.*\n.*r is -2"):
+        lower_solids([moved(primitive("orb", r=r)) for r in (-1, 5, -2)])
+
+
+@pytest.mark.parametrize(("inner", "length"), [(2, 1), (0, 0)])
+def test_a_flat_cone_is_empty_as_in_geant4(inner, length):
+    assert not lowered(primitive("cone", rmin1=inner, rmax1=2, rmin2=inner, rmax2=2, z=length, **FULL)).bounds.any()

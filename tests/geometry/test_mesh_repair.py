@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial import ConvexHull
 
 from photonbench.errors import InputError, PhotonbenchWarning
-from photonbench.geometry.lowering import lower_solids
-from tests.geometry.closed_forms import ball_mesh, moved
+from photonbench.geometry.lowering import lower_solids, placed_bounds
+from tests.geometry.closed_forms import ball_mesh, moved, random_rotation
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -70,3 +70,13 @@ def test_half_a_surface_is_refused():
 
 def test_a_small_convex_mesh_becomes_planes():
     assert len(mesh_of(ball_mesh(np.random.default_rng(0), 6)).faces) == 8
+
+
+def test_the_box_of_a_large_turned_mesh_is_nearly_tight():
+    rng = np.random.default_rng(1)
+    solid, rotation = ball_mesh(rng, 3000), random_rotation(rng)
+    shape, turned = lower_solids([solid])[0], solid.vertices @ rotation.T
+    least, most = placed_bounds([shape], rotation[None], np.zeros((1, 3)))[0]
+    slack = np.array([turned.min(axis=0) - least, most - turned.max(axis=0)])
+    assert 0 <= slack.min() <= slack.max() < 3
+    assert np.array_equal(shape.bounds, [solid.vertices.min(axis=0), solid.vertices.max(axis=0)])

@@ -52,7 +52,7 @@ def test_repeated_overlaps_make_one_finding(lab, findings):
     for number in range(30):
         lab.place("bead", name=f"bead{number}", at=(10 * number, 0, 0))
     (found,) = findings()
-    assert "28 more pairs" in found.message
+    assert "that do: 28." in found.message
 
 
 def test_a_daughter_that_sticks_out_is_named_and_measured(lab, findings):
@@ -131,3 +131,11 @@ def test_an_empty_solid_is_a_problem(lab, findings):
 @pytest.mark.parametrize("name", ["tank", "raindrop", pytest.param("pmt-sphere", marks=pytest.mark.slow)])
 def test_the_bundled_scenes_are_clean(name):
     assert review(load_scene(name)).findings == []
+
+
+@pytest.mark.slow
+def test_the_search_of_a_heap_ends_early(lab, findings):
+    lab.volume("bead", '<orb r="6"/>', "glass")
+    for number in range(3000):
+        lab.place("bead", name=f"bead{number}")
+    assert [finding.topic for finding in findings()] == ["heap", "overlap"]

@@ -32,7 +32,7 @@ def placed_bounds(shapes: Sequence[Shape], rotations: Floats, translations: Floa
     directions = np.concatenate([-rotations, rotations], axis=1)
     reach = dot(np.maximum(directions, 0), own[:, None, 1]) + dot(np.minimum(directions, 0), own[:, None, 0])
     askew = (np.abs(rotations) > _ASKEW).sum(axis=(1, 2)) > 3
-    for shape in dict.fromkeys(shapes[placement] for placement in np.flatnonzero(askew)):
+    for shape in dict.fromkeys(shapes[placement] for placement in np.flatnonzero(askew).tolist()):
         turned = [placement for placement in users[shape] if askew[placement]]
         for hull in shape.hulls if isinstance(shape, WrappedShape) else ():
             reach[turned] = np.minimum(reach[turned], hull.reach(directions[turned].reshape(-1, 3)).reshape(-1, 6))

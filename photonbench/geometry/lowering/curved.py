@@ -28,6 +28,7 @@ from photonbench.geometry.shapes import Logic, Sheet, Torus
 from photonbench.scene.solids import Primitive
 
 _ORIGIN = np.zeros(3)
+_CUT_OVERLAP = 1.01  # Geant4 tests the rim at 30 points only, and so accepts cuts that just cross
 
 
 def orb(solid: Primitive) -> tuple[Logic, Hull]:
@@ -77,7 +78,9 @@ def cut_tube(solid: Primitive) -> tuple[Logic, Hull]:
         cuts.append(behind(normal, (0, 0, sign * z)))
         ends.append(rim.moved(shear, np.array([0, 0, sign * z])))
         slopes.append(shear[2])
-    require(rim.reach((slopes[0] - slopes[1])[None])[0] <= 2 * z * 1.01, solid, "its two cuts cross; make z longer")
+    require(
+        rim.reach((slopes[0] - slopes[1])[None])[0] <= 2 * z * _CUT_OVERLAP, solid, "its two cuts cross; make z longer"
+    )
     return all_of([cell(*cuts), _pipe(inner, outer), wedge(phi)]), around_hulls(ends)
 
 
@@ -89,9 +92,12 @@ def elliptical_tube(solid: Primitive) -> tuple[Logic, Hull]:
 
 
 def cone(solid: Primitive) -> tuple[Logic, Hull]:
-    z, phi = positive(solid, "z")[0] / 2, phi_range(solid)
+    """Geant4 accepts one without length or thickness, which is empty."""
+    z, phi = not_negative(solid, "z")[0] / 2, phi_range(solid)
     inner1, inner2, outer1, outer2 = not_negative(solid, "rmin1", "rmin2", "rmax1", "rmax2")
-    require(outer1 > inner1 or outer2 > inner2, solid, "rmax must be above rmin at one end at least")
+    require(outer1 >= inner1 or outer2 >= inner2, solid, "rmin is above rmax at both ends")
+    if z < TOLERANCE or max(outer1 - inner1, outer2 - inner2) < TOLERANCE:
+        return NOTHING, around_rings(0, 0)
     bore = cell(cone_through(inner1, -z, inner2, z)) if max(inner1, inner2) > TOLERANCE else NOTHING
     logic = all_of([cell(cone_through(outer1, -z, outer2, z), between(-z, z)), wedge(phi), outside(bore)])
     return logic, around_rings([outer1, outer2, inner1, inner2], [-z, z, -z, z], phi)

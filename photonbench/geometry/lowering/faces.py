@@ -89,8 +89,8 @@ def cell(*faces: Slab | Quadric) -> Logic:
         if face.low >= face.high:
             return NOTHING
         slabs[key] = face
-    kept = (*(face for face in slabs.values() if face.low > -inf or face.high < inf), *quadrics)
-    return Cell(kept) if kept else EVERYTHING
+    planes = [face for face in slabs.values() if face.low > -inf or face.high < inf]
+    return Cell((*planes, *quadrics)) if planes or quadrics else EVERYTHING
 
 
 def outside(logic: Logic) -> Logic:

@@ -7,12 +7,14 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from photonbench.arrays import Floats
+from photonbench.arrays import Bools, Floats
 from photonbench.elementary import cos, dot, matmul, sin
 
 AXES = np.concatenate([-np.eye(3), np.eye(3)])
 _CORNERS = np.array(list(product((0, 1), repeat=3)))
 _PAIRS_AT_ONCE = 2**18
+_FEW_POINTS = 2000
+_CLOUD_CELLS = 48
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -69,6 +71,31 @@ def corners(boxes: Floats) -> Floats:
 
 def around_points(points: ArrayLike) -> Hull:
     return Hull(np.asarray(points, float).reshape(-1, 3), np.empty((0, 3)), np.empty((0, 3, 3)), np.empty((0, 4)))
+
+
+def lattice(marks: Floats) -> Floats:
+    """(n, n, n, 3): the points whose coordinates are among the marks (n, 3)."""
+    return np.stack(np.meshgrid(*marks.T, indexing="ij"), axis=-1)
+
+
+def around_cells(marks: Floats, cells: Bools) -> Hull:
+    """Around some cells of a lattice. Only a corner that ends a row along every axis can span the hull."""
+    used = np.pad(cells, (0, 1))
+    for axis in range(3):
+        used |= np.roll(used, 1, axis)
+    counts = [np.cumsum(used, axis) for axis in range(3)]
+    ends = [(count == 1) | (count == count.max(axis, keepdims=True)) for axis, count in enumerate(counts)]
+    return around_points(lattice(marks)[used & np.all(ends, axis=0)])
+
+
+def around_cloud(points: Floats) -> Hull:
+    """Slightly loose around very many points, so that each turned placement of them costs little."""
+    if len(points) <= _FEW_POINTS:
+        return around_points(points)
+    marks = np.linspace(points.min(axis=0), points.max(axis=0), _CLOUD_CELLS + 1)
+    cells = np.zeros((_CLOUD_CELLS,) * 3, bool)
+    cells[tuple(np.searchsorted(marks[1:-1, axis], points[:, axis]) for axis in range(3))] = True
+    return around_cells(marks, cells)
 
 
 def around_rings(

@@ -7,7 +7,7 @@ from photonbench.elementary import dot
 from photonbench.errors import warn
 from photonbench.geometry.lowering.dimensions import MAX_NUMBER, describe, require
 from photonbench.geometry.lowering.faces import TOLERANCE, behind, cell
-from photonbench.geometry.lowering.hulls import Hull, around_points
+from photonbench.geometry.lowering.hulls import Hull, around_cloud
 from photonbench.geometry.shapes import Logic, Mesh
 from photonbench.scene.solids import Tessellated
 
@@ -33,7 +33,7 @@ def tessellated(solid: Tessellated) -> tuple[Logic, Hull]:
         triangles, normals = triangles[:, ::-1], -normals
     used = np.bincount(triangles.ravel(), minlength=len(vertices)) > 0
     mesh = Mesh(vertices[used], (np.cumsum(used) - 1)[triangles])
-    return _as_cell(mesh, normals) or mesh, around_points(mesh.vertices)
+    return _as_cell(mesh, normals) or mesh, around_cloud(mesh.vertices)
 
 
 def _groups(rows: Array) -> tuple[Ints, Ints]:

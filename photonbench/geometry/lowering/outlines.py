@@ -44,7 +44,7 @@ def tidied(polygon: Floats) -> Floats:
         while len(kept) > 1 and _in_line(kept[-2], kept[-1], point):
             kept.pop()
         kept.append(point)
-    while len(kept) > 2 and ((last := _in_line(*kept[-2:], kept[0])) or _in_line(kept[-1], *kept[:2])):
+    while len(kept) > 2 and ((last := _in_line(kept[-2], kept[-1], kept[0])) or _in_line(kept[-1], kept[0], kept[1])):
         kept.pop(-1 if last else 0)
     return np.array(kept if signed_area(np.array(kept)) >= 0 else kept[::-1])
 

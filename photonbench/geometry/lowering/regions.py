@@ -21,6 +21,8 @@ class Region:
     box: Floats
     hulls: tuple[Hull, ...]  # the smallest first
     inverted: bool = False
+    size: int = 0  # leaves, at most
+    depth: int = 0  # nested operations, at most
 
     def __invert__(self) -> "Region":
         return replace(self, inverted=not self.inverted)
@@ -36,8 +38,9 @@ def union(regions: Sequence[Region]) -> Region:
 def intersection(regions: Sequence[Region]) -> Region:
     kept = [region for region in regions if not region.inverted]
     holes = _united([region for region in regions if region.inverted])
+    size, depth = sum(region.size for region in regions), 1 + max(region.depth for region in regions)
     if not kept:
-        return ~holes
+        return replace(~holes, size=size, depth=depth)
     boxes = np.array([region.box for region in kept])
     box = np.array([boxes[:, 0].max(axis=0), boxes[:, 1].min(axis=0)])
     if (box[1] - box[0]).min() <= TOLERANCE:
@@ -46,7 +49,7 @@ def intersection(regions: Sequence[Region]) -> Region:
     parts = [_near(box, region.logic) for region in kept]
     logic = all_of([*parts, outside(_near(box, within(holes.box, holes.logic), keep_box=True))])
     hulls = tuple(hull for region in kept for hull in region.hulls)[:_HULLS_KEPT]
-    return EMPTY if logic is NOTHING else Region(logic, box, hulls)
+    return EMPTY if logic is NOTHING else Region(logic, box, hulls, size=size, depth=depth)
 
 
 def _united(regions: Sequence[Region]) -> Region:

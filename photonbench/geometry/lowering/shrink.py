@@ -5,7 +5,7 @@ import numpy as np
 from photonbench.arrays import Bools, Floats
 from photonbench.elementary import dot
 from photonbench.geometry.lowering.faces import TOLERANCE
-from photonbench.geometry.lowering.hulls import around_points
+from photonbench.geometry.lowering.hulls import around_cells, lattice
 from photonbench.geometry.lowering.regions import EMPTY, Region
 from photonbench.geometry.shapes import AllOf, AnyOf, Bounded, Cell, Logic, Not, Quadric, Sheet, Slab
 
@@ -21,30 +21,16 @@ def shrunk(region: Region) -> Region:
     for _ in range(_ROUNDS):
         marks = box[0] * (1 - _MARKS) + box[1] * _MARKS
         middles, halves = (
-            _lattice(values).reshape(-1, 3) / 2 for values in (marks[1:] + marks[:-1], np.diff(marks.T).T)
+            lattice(values).reshape(-1, 3) / 2 for values in (marks[1:] + marks[:-1], np.diff(marks.T).T)
         )
         reached = _judge(region.logic, middles, halves)[0].reshape(_CELLS, _CELLS, _CELLS)
         if not reached.any():
             return EMPTY
         if all(reached.take(wall, axis).any() for axis in range(3) for wall in (0, -1)):
             break
-        hull = around_points(_lattice(marks)[_outer_corners(reached)])
+        hull = around_cells(marks, reached)
         box, hulls = hull.box(), (*region.hulls, hull)
     return Region(region.logic, box, hulls)
-
-
-def _lattice(marks: Floats) -> Floats:
-    return np.stack(np.meshgrid(*marks.T, indexing="ij"), axis=-1)
-
-
-def _outer_corners(cells: Bools) -> Bools:
-    """The corners of these cells that end a row of corners along every axis. Only they can span a convex hull."""
-    corners = np.pad(cells, (0, 1))
-    for axis in range(3):
-        corners |= np.roll(corners, 1, axis)
-    counts = [np.cumsum(corners, axis) for axis in range(3)]
-    ends = [(count == 1) | (count == count.max(axis, keepdims=True)) for axis, count in enumerate(counts)]
-    return corners & np.all(ends, axis=0)
 
 
 def _judge(logic: Logic | Slab | Quadric, middles: Floats, halves: Floats) -> _Verdict:
@@ -59,8 +45,8 @@ def _judge(logic: Logic | Slab | Quadric, middles: Floats, halves: Floats) -> _V
             return least < 0, most < 0
         case Cell(parts) | AllOf(parts) | AnyOf(parts):
             verdicts = np.array([_judge(part, middles, halves) for part in parts], bool).reshape(-1, 2, len(middles))
-            some, whole = verdicts.any(axis=0) if isinstance(logic, AnyOf) else verdicts.all(axis=0)
-            return some, whole
+            combined = np.asarray(verdicts.any(axis=0) if isinstance(logic, AnyOf) else verdicts.all(axis=0))
+            return combined[0], combined[1]
         case Not(part):
             some, whole = _judge(part, middles, halves)
             return ~whole, ~some

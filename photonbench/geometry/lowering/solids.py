@@ -1,12 +1,13 @@
 """From a scene's solids to shapes."""
 
 import hashlib
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
+from photonbench.errors import InputError
 from photonbench.geometry.lowering import curved, flat, swept
 from photonbench.geometry.lowering.arrange import arranged, leaf_count
 from photonbench.geometry.lowering.assembly import STILL, Assembly, Motion
@@ -18,12 +19,15 @@ from photonbench.geometry.lowering.meshes import tessellated
 from photonbench.geometry.lowering.regions import EMPTY, Region, intersection, union
 from photonbench.geometry.lowering.shrink import shrunk
 from photonbench.geometry.shapes import Logic, Mesh, Shape
-from photonbench.scene.solids import Boolean, Primitive, Solid, Tessellated, Transformed
+from photonbench.scene.solids import Boolean, Primitive, Solid, Tessellated, Transformed, parts_of, solids_in
 
 MAX_PARTS = 100_000  # in one solid, counting every use of a shared one
 _TRIANGLES_A_PART = 200
+_LISTED_FAULTS = 20
 _SHRUNK_UP_TO = 64  # leaves; the cuts in larger solids are mostly holes, which leave the bounds as they are
-_STEPS_IN_TURN = 4  # longer alternations of union and intersection are regrouped, to keep the logic shallow
+# Long alternations of union and intersection are regrouped. That keeps the logic shallow, but repeats some parts.
+_REGROUPED_FROM, _STEPS_IN_TURN = 20, 4
+_MAX_DEPTH, _MAX_REPEATED_PARTS = 60, 10 * MAX_PARTS
 
 PRIMITIVES: dict[str, Callable[[Primitive], tuple[Logic, Hull]]] = {
     "arb8": flat.arb8,
@@ -70,30 +74,22 @@ def lower_solids(solids: Sequence[Solid]) -> list[Shape]:
     """A shape for each solid. Equal solids share one object."""
     nodes: dict[Solid, _Node] = {}
     by_content: dict[Hashable, _Node] = {}
-    for solid in _parts_first(solids):
-        parts = tuple(nodes[part] for part in _parts(solid))
+    faults: list[str] = []
+    for solid in solids_in(solids):
+        parts = tuple(nodes[part] for part in parts_of(solid))
         content = (_own_content(solid), parts)
         if content not in by_content:
-            by_content[content] = _node(solid, parts)
+            try:
+                by_content[content] = _node(solid, parts)
+            except InputError as fault:
+                faults.append(str(fault))
+                by_content[content] = _Node(solid, (), 0, None)  # to go on and find the other faults
         nodes[solid] = by_content[content]
+    if faults:
+        more = [f"... and {len(faults) - _LISTED_FAULTS:,} more."] * (len(faults) > _LISTED_FAULTS)
+        raise InputError("\n".join(faults[:_LISTED_FAULTS] + more))
     shapes = {node: _shape(node) for node in dict.fromkeys(nodes[solid] for solid in solids)}
     return [shapes[nodes[solid]] for solid in solids]
-
-
-def _parts(solid: Solid) -> tuple[Solid, ...]:
-    return solid.parts if isinstance(solid, Boolean) else (solid.solid,) if isinstance(solid, Transformed) else ()
-
-
-def _parts_first(solids: Sequence[Solid]) -> Iterator[Solid]:
-    seen: set[Solid] = set()
-    waiting = [(solid, False) for solid in reversed(solids)]
-    while waiting:
-        solid, parts_done = waiting.pop()
-        if parts_done:
-            yield solid
-        elif solid not in seen:
-            seen.add(solid)
-            waiting += [(solid, True), *((part, False) for part in reversed(_parts(solid)))]
 
 
 def _own_content(solid: Solid) -> Hashable:
@@ -133,6 +129,9 @@ def _primitive(solid: Primitive) -> tuple[Logic, Hull]:
 
 
 def _shape(node: _Node) -> Shape:
+    if node.lowered and isinstance(node.solid, Primitive) and node.solid.kind == "box":  # files hold them by thousands
+        logic, hull = node.lowered
+        return WrappedShape(logic, hull.box(), (hull,))
     region = _region(node, STILL, Assembly())
     if node.is_cut and node.size <= _SHRUNK_UP_TO:
         region = shrunk(region)
@@ -142,7 +141,7 @@ def _shape(node: _Node) -> Shape:
 def _region(node: _Node, motion: Motion, assembly: Assembly) -> Region:
     """Follows each boolean's largest part in a loop. The others are half its size at most, so recursion is shallow."""
     steps: list[_Step] = []
-    inverted = False
+    whole, inverted = node.solid, False
     while node.lowered is None:
         solid, parts = node.solid, node.parts
         largest = max(range(len(parts)), key=lambda index: parts[index].size)
@@ -157,18 +156,25 @@ def _region(node: _Node, motion: Motion, assembly: Assembly) -> Region:
     logic, hull = node.lowered
     logic = assembly.place(logic, motion)
     hull = hull if motion is STILL else hull.moved(motion.matrix, motion.shift)
-    innermost = EMPTY if logic is NOTHING else Region(logic, hull.box(), (hull,))
+    innermost = EMPTY if logic is NOTHING else Region(logic, hull.box(), (hull,), size=node.size)
     runs = groupby(reversed(steps), key=lambda step: step[0])
     merged = [(unites, [region for _, regions in run for region in regions]) for unites, run in runs]
-    return _applied(~innermost if inverted else innermost, merged)
+    region = (_in_turn if len(merged) < _REGROUPED_FROM else _regrouped)(~innermost if inverted else innermost, merged)
+    manageable = region.depth <= _MAX_DEPTH and region.size <= _MAX_REPEATED_PARTS
+    require(manageable, whole, "its unions and subtractions are too entangled; place some parts as volumes")
+    return region
 
 
-def _applied(region: Region, steps: list[_Step]) -> Region:
+def _in_turn(region: Region, steps: list[_Step]) -> Region:
+    for unites, others in steps:
+        region = (union if unites else intersection)([region, *others])
+    return region
+
+
+def _regrouped(region: Region, steps: list[_Step]) -> Region:
     if len(steps) <= _STEPS_IN_TURN:
-        for unites, others in steps:
-            region = (union if unites else intersection)([region, *others])
-        return region
+        return _in_turn(region, steps)
     # The later steps cut what came before with all their intersections, and add what they would make from nothing.
     earlier, later = steps[: len(steps) // 2], steps[len(steps) // 2 :]
     cuts = [other for unites, others in later if not unites for other in others]
-    return union([intersection([_applied(region, earlier), *cuts]), _applied(EMPTY, later)])
+    return union([intersection([_regrouped(region, earlier), *cuts]), _regrouped(EMPTY, later)])
