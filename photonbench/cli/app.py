@@ -1,5 +1,6 @@
 """The program: its commands, and how errors and warnings reach the user."""
 
+import io
 import signal
 import sys
 import traceback
@@ -7,7 +8,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.util import find_spec
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -31,14 +31,16 @@ COMMANDS = (
     "compare",
     "profile",
     "check",
-    "report",
     "doctor",
 )
 BAD_INPUT = 2
+_INSIST_SECONDS = 0.2
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exits with 0 when done, 1 when a check failed, and 2 on bad input or a backend that cannot run here."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name or a sign that the locale lacks must not fail a finished job
     try:
         with _plain_warnings(), _orderly_termination():
             status = _status_of_command(arguments)
@@ -76,8 +78,7 @@ def _application() -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback()(_program)
     for name in COMMANDS:
-        if find_spec(f"photonbench.cli.{name}"):
-            app.command(name)(spread_options(getattr(import_module(f"photonbench.cli.{name}"), name)))
+        app.command(name)(spread_options(getattr(import_module(f"photonbench.cli.{name}"), name)))
     return app
 
 
@@ -124,9 +125,28 @@ def _plain_warnings() -> Iterator[None]:
 
 @contextmanager
 def _orderly_termination() -> Iterator[None]:
-    """A batch system ends a job with SIGTERM. As an exception it lets unfinished output be cleared away."""
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    """Ctrl-C, and the SIGTERM of a batch system, become an exception, so that unfinished output is cleared away.
+
+    NumPy drops an exception that is raised while it probes an enum for its protocols, so a timer raises it again.
+    """
+
+    def stop(number: int, _: object) -> None:
+        def insist(*_: object) -> None:
+            if sys.exception() is None:  # otherwise the clearing away has begun
+                sys.exit(128 + number)
+
+        signal.signal(signal.SIGALRM, insist)
+        signal.setitimer(signal.ITIMER_REAL, _INSIST_SECONDS, _INSIST_SECONDS)
+        sys.exit(128 + number)
+
+    previous = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM)}
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if previous[number] != signal.SIG_IGN:
+            signal.signal(number, stop)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        if signal.getsignal(signal.SIGALRM) != previous[signal.SIGALRM]:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -51,7 +51,7 @@ def map(
     with Engine(loaded, options.backend, ranks.place(options.engine_settings(), options.backend)) as engine:
         try:
             fly_map(engine, plan, out, options.overwrite, ranks)
-        except (KeyboardInterrupt, SystemExit):
+        except SystemExit:  # as `cli.app` reports a signal
             if ranks.is_first:
                 typer.echo(f"Interrupted. To go on, repeat the command with --out {shlex.quote(str(out))}.", err=True)
             raise

@@ -53,7 +53,7 @@ def map_slices(library: PhotonMap) -> Figure:
     x, y, z = (np.ptp(edges) for edges in library.edges)
     widths = _PANEL * np.clip([y / z, x / z, x / y], 0.5, 2)
     figure = new_figure(widths.sum() + 3 * _LABELS, (_PANEL + 1) * len(lights))
-    rows = figure.subplots(len(lights), 3, squeeze=False, width_ratios=widths)
+    rows = figure.subplots(len(lights), 3, squeeze=False, width_ratios=widths.tolist())
     for row, light in zip(rows, lights, strict=True):
         for ax, axis in zip(row, "xyz", strict=True):
             plot_map_slice(library, axis, light=light, ax=ax)

@@ -8,7 +8,13 @@ from photonbench.scene.scene import Scene
 
 
 def scene_record(scene: Scene) -> dict[str, Any]:
-    return {"name": scene.name, "file": scene.file.name, "edits": list(scene.edits), "digest": _digest(scene)}
+    return {
+        "name": scene.name,
+        "file": scene.file.name,
+        "edits": list(scene.edits),
+        "gdml_digest": scene.digest,
+        "digest": _digest(scene),
+    }
 
 
 def _digest(scene: Scene) -> str:

@@ -1,6 +1,7 @@
 """A backend with the checks that every flight gets. Runs, validations, sweeps and maps stream batches through it."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from photonbench.backends.base import Job, Settings
@@ -34,6 +35,11 @@ class Engine:
         self.backend = chosen(scene, settings)
         self._recorded: dict[str, float] = {}
 
+    def _take(self, scene: Scene) -> None:
+        self.scene, self.sensor_count, self.scene_record = scene, sensors_of(scene).count, scene_record(scene)
+        self._checked_wavelengths: tuple[float, float] | None = None
+        self._hits_accounted_for = False  # by a hit, or by a warning: small events are often dark
+
     def __enter__(self) -> Self:
         return self
 
@@ -44,10 +50,12 @@ class Engine:
         self.backend.close()
 
     def update(self, scene: Scene) -> None:
-        if scene.world is not self.scene.world:
+        if scene.digest != self.scene.digest:
             raise InputError(
                 "A simulation keeps its geometry. Update it with an edit of its own scene, or start a new simulation."
             )
+        if scene.world is not self.scene.world:  # the same file, read again
+            scene = replace(scene, world=self.scene.world)
         check_optics(scene)
         self.backend.update(scene)
         self._take(scene)
@@ -126,11 +134,6 @@ class Engine:
             "threads": self.settings.threads,
             "batch": job.batch,
         }
-
-    def _take(self, scene: Scene) -> None:
-        self.scene, self.sensor_count, self.scene_record = scene, sensors_of(scene).count, scene_record(scene)
-        self._checked_wavelengths: tuple[float, float] | None = None
-        self._hits_accounted_for: bool = False  # by a hit, or by a warning: small events are often dark
 
     def _with_progress(self, job: Job) -> Iterator[Batch]:
         with progress(f"{self.scene.name} on {self.backend.name}", len(job.rows)) as advance:

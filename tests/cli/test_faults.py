@@ -1,12 +1,15 @@
 """Faults that are really caused, in a process of its own."""
 
+import contextlib
 import json
 import resource
 import signal
+import time
 
 import numpy as np
 import pytest
 
+from photonbench.cli.options import RunOptions
 from photonbench.maps.library import load_map
 from photonbench.maps.make import make_map
 from photonbench.simulation.simulation import propagate
@@ -28,7 +31,10 @@ def old(tmp_path):
     return propagate("tank", count=100, backend="reference", out=tmp_path / "out").folder
 
 
-@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(
+    ("sent", "status"),
+    [(signal.SIGINT, 130), pytest.param(signal.SIGTERM, 143, marks=pytest.mark.slow), (signal.SIGKILL, -9)],
+)
 def test_a_stopped_run_leaves_the_old_result(sent, status, old, tmp_path):
     before, options = contents(old), ("--batch", 1000, "--out", old, "--overwrite")
     ended = stopped_by(sent, *RUN, "--count", "1e6", *options, folder=tmp_path, once="out.partial/new/photon.npy")
@@ -38,6 +44,17 @@ def test_a_stopped_run_leaves_the_old_result(sent, status, old, tmp_path):
     assert status_of(*RUN, "--count", 70, *options) == 0
     assert list(tmp_path.iterdir()) == [old]
     assert len(np.load(old / "photon.npy")) == 70
+
+
+def test_an_interrupt_that_a_library_swallows_is_raised_again(monkeypatch):
+    def deaf(*_, **__):
+        with contextlib.suppress(BaseException):
+            signal.raise_signal(signal.SIGINT)
+        time.sleep(20)
+
+    monkeypatch.setattr(RunOptions, "load_scene", deaf)
+    assert status_of("run", "tank") == 130
+    assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)
 
 
 def test_a_run_that_runs_out_of_room_leaves_the_old_result(old, tmp_path):

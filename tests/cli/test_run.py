@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -113,6 +114,13 @@ def test_a_bad_row_in_a_late_batch_leaves_no_output(tmp_path, capsys):
     assert status_of("run", "tank", "--backend", "reference", "--photons", "in.npy", "--batch", 10) == 2
     assert "row 45" in capsys.readouterr().err
     assert [entry.name for entry in tmp_path.iterdir()] == ["in.npy"]
+
+
+def test_a_name_that_the_locale_lacks_does_not_fail_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "ascii", write_through=True))
+    assert status_of(*TANK, "--out", "Čerenkov") == 0
+    assert printed.getvalue().endswith(b"Saved in ?erenkov\n")
+    assert (tmp_path / "Čerenkov/hit.npy").exists()
 
 
 def test_a_warning_is_one_clean_line(capsys):

@@ -29,7 +29,7 @@ def test_successive_calls_go_on_from_the_last_id(engine):
 def test_hits_can_be_streamed_in_batches(engine):
     with Simulation("tank", engine, batch=100) as simulation:
         batches = list(simulation.stream_hits(count=250))
-        assert simulation.propagate(count=1).first_id == 250
+        assert simulation.propagate(count=100).first_id == 250
         assert np.concatenate(batches).tobytes() == simulation.propagate(count=250, first_id=0).hits.tobytes()
     assert len(batches) == 3
 
@@ -58,6 +58,16 @@ def test_the_batch_changes_nothing_for_shifted_light_from_any_source(source, tmp
     same_arrays(*runs)
     assert runs[0].summary["branches"] > 0
     assert sum(runs[0].fates.values()) == 120 + runs[0].summary["branches"]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*were cut at the limit")
+@pytest.mark.parametrize("study", ["rich", "crystal"])
+def test_the_batch_changes_nothing_for_light_from_particles(study):
+    options = {"backend": "reference", "save": "photon,birth", "max_steps": 12}
+    whole = propagate(study, **options)
+    same_arrays(whole, propagate(study, **options, batch=whole.photons // 3 + 1))
+    assert len(whole.hits)
 
 
 def test_a_folder_holds_what_memory_does(tmp_path):
@@ -102,7 +112,7 @@ def test_a_source_without_photons_gives_empty_arrays(tmp_path):
 def test_update_takes_other_optics_and_refuses_other_geometry(tmp_path):
     with Simulation("tank", "reference") as simulation:
         clear = simulation.propagate(count=500)
-        simulation.update(load_scene(simulation.scene, settings=["water.ABSLENGTH=20"]))
+        simulation.update(load_scene("tank", settings=["water.ABSLENGTH=20"]))
         murky = simulation.propagate(count=500)
         with pytest.raises(InputError, match="keeps its geometry"):
             simulation.update(pads().load(tmp_path))
