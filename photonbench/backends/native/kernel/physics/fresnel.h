@@ -16,7 +16,7 @@ struct Incidence {
 
 INLINE Incidence incidence_of(const Light& light, Vec facet) {
   const Vec across = cross(light.direction, facet);
-  const real cosine = -dot(light.direction, facet), sine_squared = dot(across, across);
+  const real cosine = magnitude(dot(light.direction, facet)), sine_squared = dot(across, across);
   if (sine_squared < real(2e-9)) return {across, cosine, 0, 0, 1, true};
   const real lengthwise = dot(light.polarization, light.direction);  // 0, but for some oddities of Geant4
   const real in_plane = dot(light.polarization, facet) + cosine * lengthwise;
