@@ -31,6 +31,7 @@ COMMANDS = (
     "compare",
     "profile",
     "check",
+    "report",
     "doctor",
 )
 BAD_INPUT = 2

@@ -1,0 +1,51 @@
+"""The 3D view of a run: what viewer.js draws, and the switches for its layers."""
+
+import json
+import math
+from collections.abc import Iterable
+from html import escape
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from photonbench.arrays import Floats
+from photonbench.report.page.document import asset
+from photonbench.report.path_plots import FATE_COLOURS, SENSOR_COLOUR, paths_of
+from photonbench.report.style import GREY
+from photonbench.report.wireframe import wireframe_of
+from photonbench.results.result import Result
+from photonbench.simulation.arguments import SceneLike
+
+_MOST_PATHS = 300
+_MOST_POINTS = 50_000
+_DIGITS = 5  # of a coordinate, against the size of the view
+
+
+def viewer(result: Result, scene: SceneLike | None) -> str:
+    paths = paths_of(result, int(np.clip(_MOST_POINTS // result["record"].shape[1], 1, _MOST_PATHS)))
+    detector = wireframe_of(result, scene)
+    centre, radius = paths.box.mean(axis=0), 0.55 * float(np.linalg.norm(np.ptp(paths.box, axis=0)))
+
+    def flat(points: Floats) -> list[float]:
+        return (points - centre).round(_DIGITS - math.floor(math.log10(radius))).ravel().tolist()
+
+    def layer(colour: str, opacity: float, lines: Iterable[Floats], dots: Iterable[Floats] = ()) -> dict[str, Any]:
+        numbers = [number for dot in dots for number in flat(dot)]
+        return {"colour": colour, "opacity": opacity, "lines": list(map(flat, lines)), "dots": numbers}
+
+    layers = {"sensors": layer(SENSOR_COLOUR, 0.6, detector.sensors, [detector.dots])}
+    for fate, lines in paths.by_fate.items():
+        ends = [line[-1] for line in lines if fate == "detected"]
+        layers[f"{fate} ({len(lines)})"] = layer(FATE_COLOURS[fate], 0.6 if ends else 0.3, lines, ends)
+    layers["volumes"] = layer(GREY, 0.8, detector.volumes)
+    layers = {name: each for name, each in layers.items() if each["lines"] or each["dots"]}
+    shown = sum(map(len, paths.by_fate.values()))
+    return Template(asset("viewer.html")).substitute(
+        switches="\n".join(
+            f'<label><input type="checkbox" checked style="accent-color: {each["colour"]}"> {name}</label>'
+            for name, each in layers.items()
+        ),
+        note=escape(f"These are {shown:,} of {result.photons:,} photons, evenly spread. {detector.note}"),
+        data=json.dumps({"radius": radius, "layers": list(layers.values())}, separators=(",", ":")),  # no user's words
+    )

@@ -1,0 +1,125 @@
+"""The detector of a run as lines and dots, of bounded size however many volumes it has."""
+
+import heapq
+import itertools
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from photonbench.arrays import Array, Floats
+from photonbench.errors import InputError, PhotonbenchWarning
+from photonbench.geometry.layout import Layout, layout_of
+from photonbench.geometry.navigation import Navigator
+from photonbench.geometry.surface_points import grouped
+from photonbench.report.outlines import outline_of
+from photonbench.report.run_plots import sample_of
+from photonbench.results.result import Result
+from photonbench.scene.scene import Scene
+from photonbench.simulation.arguments import SceneLike
+from photonbench.studies.load import BUNDLED, load_scene
+
+MOST_SEGMENTS = 12_000
+MOST_DOTS = 20_000
+_MOST_SHAPES = 150
+_MOST_COPIES = MOST_SEGMENTS // 12  # as many boxes would use up all segments
+
+
+@dataclass(frozen=True, eq=False)
+class Wireframe:
+    volumes: Floats  # (N, 2, 3): segments in the world
+    sensors: Floats  # the same
+    dots: Floats  # (N, 3): the origins of sensors that have no outline
+    note: str  # what is not drawn and why, or nothing
+
+
+@dataclass(frozen=True, eq=False)
+class _Copies:
+    """Of one volume."""
+
+    volume: int
+    paths: Array  # as in sensors.csv
+    rotations: Floats
+    translations: Floats
+
+
+def wireframe_of(result: Result, scene: SceneLike | None = None) -> Wireframe:
+    """The widest volumes first, as far as the segments last. Without its GDML file, only the sensors' origins."""
+    table, none = result.sensor_table(), np.empty((0, 2, 3))
+    origins = table[["x", "y", "z"]].to_numpy()
+    if (found := _scene_of(result, scene)) is None:
+        note = (
+            f"The detector is not drawn, but for a dot at each sensor's origin: {result.summary['scene']['file']}, "
+            "as this run read it, is neither beside the run's folder nor in the working folder. Name it with --scene."
+        )
+        return Wireframe(none, none, sample_of(origins, MOST_DOTS), note)
+    layout, sensor_paths = layout_of(found.world), set(table["path"])
+    volumes, sensors, paths, drawn = [none], [none], set(), set()
+    for copies, segments in _outlined(layout):
+        is_sensor = np.array([path in sensor_paths for path in copies.paths])
+        sensors += list(segments[is_sensor])
+        if copies.volume or len(layout.volumes) == 1:  # an ordinary world would only frame the picture
+            volumes += list(segments[~is_sensor])
+        paths.update(copies.paths)
+        drawn.add(copies.volume)
+    left_out = len(layout.volumes) - len(drawn)
+    note = f"Of {len(layout.volumes):,} logical volumes, {left_out:,} are too small or too often repeated to be drawn."
+    dots = sample_of(origins[~table["path"].isin(paths)], MOST_DOTS)
+    return Wireframe(np.concatenate(volumes), np.concatenate(sensors), dots, note * bool(left_out))
+
+
+def _scene_of(result: Result, named: SceneLike | None) -> Scene | None:
+    """A record holds no path, since records get shared, so the file is sought by its name."""
+    record = result.summary["scene"]
+    if named is not None:
+        if (scene := load_scene(named)).digest != record.get("gdml_digest"):
+            raise InputError(f"{scene.file} is not the {record['file']} that this run read. Name that file, unchanged.")
+        return scene
+    if result.scene:
+        return result.scene
+    folders = dict.fromkeys([BUNDLED, *([result.folder.parent] if result.folder else []), Path.cwd()])
+    found = (_read_quietly(folder / Path(record["file"]).name) for folder in folders)
+    return next((scene for scene in found if scene and scene.digest == record.get("gdml_digest")), None)
+
+
+def _read_quietly(file: Path) -> Scene | None:
+    """The run has given this file's warnings, and a file that does not load is not the run's."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=PhotonbenchWarning):
+            return load_scene(file)
+    except InputError:
+        return None
+
+
+def _outlined(layout: Layout) -> Iterator[tuple[_Copies, Floats]]:
+    """With their segments (copies, N, 2, 3). Width is the middle one of three sizes, so wires come last."""
+    navigator, order, room = Navigator(layout), itertools.count(), MOST_SEGMENTS
+    outline = cache(lambda volume: outline_of(navigator.probe(volume), layout.shapes[volume].bounds))
+    world = _Copies(0, np.array([f"/{layout.placements[0].name}"], object), np.eye(3)[None], np.zeros((1, 3)))
+    waiting = [(0.0, next(order), world)]
+    while waiting and room > 0 and outline.cache_info().currsize < _MOST_SHAPES:
+        copies = heapq.heappop(waiting)[2]
+        own = outline(copies.volume)
+        if len(own) * len(copies.paths) > room:
+            continue
+        room -= max(len(own), 1) * len(copies.paths)
+        yield copies, np.einsum("cij,nej->cnei", copies.rotations, own) + copies.translations[:, None, None]
+        for daughters in _daughters(layout, copies):
+            width = np.median(np.ptp(layout.shapes[daughters.volume].bounds, axis=0))
+            heapq.heappush(waiting, (-width, next(order), daughters))
+
+
+def _daughters(layout: Layout, mothers: _Copies) -> Iterator[_Copies]:
+    placements = np.array(layout.daughters(mothers.volume), np.int64)
+    for volume, members in grouped(layout.volume_of[placements]):
+        if len(members) * len(mothers.paths) <= _MOST_COPIES:
+            chosen = placements[members]
+            names = np.array([f"/{layout.placements[number].name}" for number in chosen], object)
+            rotations = mothers.rotations[:, None] @ layout.rotations[chosen]
+            shifts = layout.translations[chosen] @ mothers.rotations.mT + mothers.translations[:, None]
+            yield _Copies(
+                volume, (mothers.paths[:, None] + names).ravel(), rotations.reshape(-1, 3, 3), shifts.reshape(-1, 3)
+            )
