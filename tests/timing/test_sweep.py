@@ -1,5 +1,6 @@
 import json
 import signal
+import time
 import tracemalloc
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from photonbench.backends.registry import backend_class
 from photonbench.errors import BackendError, InputError
 from photonbench.report.sweep_plots import plot_time
 from photonbench.simulation.simulation import propagate
+from photonbench.sources.generated import GeneratedLight
 from photonbench.studies.load import load_scene
 from photonbench.timing import series
 from photonbench.timing.comparison import compare
@@ -59,6 +61,17 @@ def test_the_command_times_three_backends_and_draws_them(tmp_path, capsys):
     assert by_backend.size().tolist() == [12] * 3
     assert by_backend["steps"].sum()["cpu"] == by_backend["steps"].sum()["reference"]
     assert len(plot_time(out).get_legend().get_texts()) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.geant4
+def test_geant4_is_not_charged_for_our_making_of_photons(monkeypatch):
+    rows, clock, skipped = GeneratedLight.rows, time.perf_counter, []
+    monkeypatch.setattr(time, "perf_counter", lambda: clock() + 1e4 * len(skipped))
+    monkeypatch.setattr(GeneratedLight, "rows", lambda *arguments: skipped.append(1) or rows(*arguments))
+    samples = sweep("tank", **QUICK | {"backends": ["geant4"]}).samples
+    assert len(skipped) > len(samples) and (samples["propagate_s"] < samples["wall_s"]).all()
+    assert (samples["wall_s"] < 1e3).all()
 
 
 @pytest.mark.slow
