@@ -140,8 +140,9 @@ def structure(folder, rng, count, *, for_geant4):
     lab.place("tray", at=(0, 130, 100), rotation=(0.2, 0.1, 0.3))
     lab.place("tray", at=(0, 130, -100), name="second_tray_pv")
 
-    # Geant4 does not turn the normal where a photon leaves a replica and its mother at once.
-    lab.add("stack", box(120), "air", at=(-120, -100, 0), rotation=None if for_geant4 else (0.4, 0, 0.2))
+    # Geant4 misplaces photons that are reflected where a replica lies flush with its mother.
+    lab.add("case", box(130), "glass" if for_geant4 else "air", at=(-120, -100, 0), rotation=(0.4, 0, 0.2))
+    lab.add("stack", box(120), "air", "case")
     lab.volume("slice", box(20, 120, 120), "glass")
     lab.add("core", box(10, 60, 60), "oil", "slice")
     lab.surface("core skin", skin="core", **LOSSY)

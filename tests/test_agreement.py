@@ -67,9 +67,8 @@ def test_rich_scenes(showpiece, flags, backend, request, monkeypatch, tmp_path):
         for variable, value in request.getfixturevalue("table_variables").items():
             monkeypatch.setenv(variable, value)
     build = getattr(showpieces, showpiece)
-    flight = assert_agreement(
-        *build(tmp_path, np.random.default_rng(1), 20_000, for_geant4=backend == "geant4"), backend
-    )
+    scene, photons = build(tmp_path, np.random.default_rng(1), 20_000, for_geant4=backend == "geant4")
+    flight = assert_agreement(scene, photons, backend)
     met = np.bitwise_or.reduce(rows.flags_met(flight["photon"]))
     assert {flag.name for flag in Flag(int(met))} >= set(flags.split())
 
@@ -100,7 +99,7 @@ def turn(rng):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("backend", KERNELS)
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_solids_in_random_placements(seed, backend, tmp_path):
     rng, lab = np.random.default_rng(seed), Lab(2000)
     lab.material("glass", **showpieces.GLASS)

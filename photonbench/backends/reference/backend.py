@@ -24,7 +24,7 @@ from photonbench.results.batch import Batch
 from photonbench.scene.scene import Scene
 
 _BATCH = 1 << 19
-_BATCH_WITH_RECORDS = 1 << 15
+_POINTS_IN_BATCH = 1 << 21  # of records and traces
 _IN_FLIGHT = 55_000  # enough to hide Python's overhead
 _BORN_AT_ONCE = 1 << 13
 _IS_FINAL = np.isin(FLAG_OF_OUTCOME, list(FATE_OF_FLAG)) | (np.arange(len(Outcome)) == Outcome.CASCADE_CUT)
@@ -51,7 +51,8 @@ class ReferenceBackend(Backend):
         self.seconds["setup"] += time.perf_counter() - start
 
     def fly(self, job: Job) -> Iterator[Batch]:
-        for rows in job.batches(_BATCH_WITH_RECORDS if job.keep & {"record", "trace"} else _BATCH):
+        points = job.record_points if job.keep & {"record", "trace"} else 1
+        for rows in job.batches(min(_BATCH, max(_POINTS_IN_BATCH // points, 1))):
             start = time.perf_counter()
             given = job.light.rows(rows.start, rows.stop)
             given = given if isinstance(given, np.ndarray) else given.get()

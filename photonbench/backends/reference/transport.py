@@ -11,7 +11,7 @@ from photonbench.backends.reference.photons import Outcome, Photons
 from photonbench.backends.reference.surfaces.arrivals import Arrivals
 from photonbench.backends.reference.surfaces.models import Surfaces
 from photonbench.geometry.navigation import Boundaries, Navigator, is_one_level, last_placements
-from photonbench.geometry.navigation.vectors import dot, unit
+from photonbench.geometry.navigation.vectors import dot
 from photonbench.geometry.sensors import DETECT_ALL, sensors_of
 from photonbench.photons.trace import Process
 from photonbench.scene.scene import Scene
@@ -43,7 +43,6 @@ class Transport:
         # Unless a boundary says otherwise, the next step has the speed of the medium in which this one was flown.
         photons.speed = self._media.speed.at(photons.material, photons.energy)
         self._reach_boundaries(photons.at(boundaries.rays).viewed_as(Arrivals), boundaries)
-        photons.direction, photons.polarization = unit(photons.direction), unit(photons.polarization)
         process = photons.process
         in_bulk = photons.where((process != Process.BOUNDARY) & (process != Process.NONE))
         branches = self._media.interact(in_bulk)
