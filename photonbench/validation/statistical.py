@@ -6,7 +6,7 @@ import numpy as np
 
 from photonbench.arrays import Ints
 from photonbench.errors import InputError
-from photonbench.validation.chi_square import ChiSquare, chi_square
+from photonbench.validation.chi_square import LEAST_EXPECTED, ChiSquare, chi_square
 from photonbench.validation.histograms import side_by_side
 from photonbench.validation.summary import Summary
 
@@ -54,25 +54,24 @@ def compare_summaries(first: Summary, second: Summary, false_alarm_rate: float =
 
 
 def history_table(first: Summary, second: Summary) -> tuple[list[str], Ints] | None:
-    """Names, the commonest first and OTHER_HISTORIES last, and their counts (2, names)."""
+    """Names, the commonest first and OTHER_HISTORIES last, and their counts (2, names).
+
+    Choice and order go by the sum of both runs and by name. Anything that told the runs apart would bias the test.
+    """
     if first.histories is None or second.histories is None:
         return None
-    table = {}
-    for name in {**first.histories, **second.histories}:
-        pair = _count(name, first, second), _count(name, second, first)
-        if None not in pair:
-            table[name] = pair
-    counts = np.array(list(table.values()), np.int64).reshape(-1, 2).T
-    order = np.argsort(-counts.sum(axis=0), kind="stable")
+    table = {
+        name: (first.histories.get(name, first.history_floor), second.histories.get(name, second.history_floor))
+        for name in {*first.histories, *second.histories}
+    }
+    least = (first.photons + second.photons) * max(map(_surely_listed_share, (first, second)))
+    names = sorted((name for name in table if sum(table[name]) >= least), key=lambda name: (-sum(table[name]), name))
+    counts = np.array([table[name] for name in names], np.int64).reshape(-1, 2).T
     others = np.maximum([first.photons, second.photons] - counts.sum(axis=1), 0)
-    return [*np.array(list(table))[order].tolist(), OTHER_HISTORIES], np.column_stack([counts[:, order], others])
+    return [*names, OTHER_HISTORIES], np.column_stack([counts, others])
 
 
-def _count(history: str, own: Summary, other: Summary) -> int | None:
-    """One that a run does not list is unknown; but if the other run has it far more often, its bound will do."""
-    assert own.histories is not None and other.histories is not None, "only for summaries with histories"
-    if history in own.histories or own.history_floor == 0:
-        return own.histories.get(history, 0)
-    expected = other.histories[history] * own.photons / other.photons
-    is_missed = min(expected, other.histories[history]) > 50 and expected > 3 * own.history_floor
-    return own.history_floor if is_missed else None
+def _surely_listed_share(summary: Summary) -> float:
+    """A history with this share is not left off the list by chance. If it is left off, the floor stands in for it."""
+    floor = summary.history_floor
+    return (floor + 4 * floor**0.5 + LEAST_EXPECTED) / summary.photons if floor else 0.0

@@ -83,6 +83,13 @@ def test_a_driver_that_does_not_build_shows_the_compilers_words(tmp_path, monkey
 
 
 @pytest.mark.geant4
+def test_a_missing_data_set_is_named_with_its_cure(tmp_path, monkeypatch):
+    monkeypatch.setenv("G4ENSDFSTATEDATA", str(tmp_path))
+    with pytest.raises(BackendError, match=r"lacks it\. Set G4ENSDFSTATEDATA"):
+        Geant4Backend(load_scene("tank"), Settings())
+
+
+@pytest.mark.geant4
 def test_an_exception_of_geant4_becomes_an_error(monkeypatch):
     def with_an_unknown_solid(scene, folder):
         (folder / "broken.gdml").write_text(scene.file.read_text().replace('solidref ref="cube"', 'solidref ref="nil"'))

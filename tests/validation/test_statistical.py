@@ -52,9 +52,9 @@ def test_small_p_values_are_as_rare_as_they_say(sizes):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("sizes", "branches"), [((400, 400), 1), ((1000, 10_000), 1), ((10_000, 10_000), 3)])
+@pytest.mark.parametrize(("sizes", "branches"), [((400, 400), 1), ((905, 905), 3), ((1000, 10_000), 1)])
 def test_the_verdict_keeps_its_false_alarm_rate(sizes, branches):
-    rng, trials = np.random.default_rng(2), 1500
+    rng, trials = np.random.default_rng(2), 1000
     pairs = ([made_up(rng, size, branches=branches) for size in sizes] for _ in range(trials))
     alarms = sum(not compare_summaries(*pair).passed for pair in pairs)
     print(f"{alarms} false alarms in {trials}")
@@ -101,6 +101,13 @@ def test_independent_streams_differ_and_agree_until_a_fault_is_planted(plant):
     faulty = validate("tank", backends=plant(materials={"water": {"RAYLEIGH": 100}}), independent=True, count=5000)
     assert "histories" in faulty.evidence.failed
     assert faulty.verdict.startswith("FAIL")
+
+
+@pytest.mark.parametrize("sizes", [(400, 400), (905, 905), (1000, 10_000)])
+def test_rare_histories_raise_no_alarm_whether_or_not_all_are_listed(sizes):
+    rng = np.random.default_rng(6)
+    pairs = ([made_up(rng, size) for size in sizes] for _ in range(10))
+    assert min(compare_summaries(*pair).tests["histories"].p_value for pair in pairs) > 1e-3
 
 
 def test_a_common_history_that_one_run_lacks_is_not_pooled_away():

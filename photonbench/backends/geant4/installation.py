@@ -9,6 +9,7 @@ from pathlib import Path
 
 from photonbench.cache import cached_file
 from photonbench.errors import BackendError
+from photonbench.optics.data_sets import data_set_folder
 from photonbench.results.machine import compiler_command, geant4_config
 
 VERSION = "11.4"
@@ -38,15 +39,12 @@ def why_missing() -> str | None:
 
 
 def driver_environment() -> dict[str, str]:
-    """This process's variables, and those for the data sets that the user has not named."""
-    found = {variable: _data_set(variable, name) for variable, name in _DATA_SETS.items()}
+    """This process's variables, and the data sets where the other backends find them. Geant4 looks for any others."""
+    found = {variable: data_set_folder(variable, name) for variable, name in _DATA_SETS.items()}
+    if (nuclides := found["G4ENSDFSTATEDATA"]) and not (nuclides / "ENSDFSTATE.dat").is_file():
+        raise BackendError(f"Geant4 needs ENSDFSTATE.dat, and {nuclides} lacks it. Set G4ENSDFSTATEDATA to its folder.")
     environment = {**os.environ, **{variable: str(folder) for variable, folder in found.items() if folder}}
     environment.pop("G4FORCENUMBEROFTHREADS", None)  # it would override the number that a timing reports
-    if found["G4ENSDFSTATEDATA"] is None:
-        raise BackendError(
-            f"Geant4's data set ENSDFSTATE is not under {_config('--prefix')}. Install it with "
-            "`geant4-config --install-datasets`, or set G4ENSDFSTATEDATA to its folder."
-        )
     return environment
 
 
@@ -72,15 +70,6 @@ def driver_program() -> Path:
 
     sources = [file.read_bytes() for file in sorted(_SOURCES.iterdir())]
     return cached_file("geant4-driver", [platform.machine(), _config("--version"), *command, *sources], build)
-
-
-def _data_set(variable: str, name: str) -> Path | None:
-    """`geant4-config --datasets` comes last: in conda-forge's build it names folders that do not exist."""
-    if named := os.environ.get(variable):
-        return Path(named)
-    under_prefix = sorted(Path(_config("--prefix")).glob(f"share/Geant4*/data/*{name}*"), reverse=True)
-    listed = [Path(line.split(maxsplit=2)[2]) for line in _config("--datasets").splitlines() if f" {variable} " in line]
-    return next((folder for folder in under_prefix + listed if folder.is_dir()), None)
 
 
 def _config(option: str) -> str:
