@@ -147,6 +147,7 @@ def _against_count(
     """A ratio to a `baseline` is drawn only at the counts that a curve itself has flown."""
     ax, looks = style.axes_or_new(ax), looks_of(curves)
     ax.set(xscale="log", yscale="log", xlabel="Photons in one call", ylabel=label)
+    ax.autoscale(False)  # it warns of a single count; the limits are set below
     handles, kinds = [], set()
     for curve in (curve for curve in curves if curve is not baseline):
         flown = list(filter(baseline.reaches, curve.counts)) if baseline else curve.counts
@@ -164,8 +165,9 @@ def _against_count(
             ax.plot(flown, alone, color=looks[curve]["color"], **_KEYS["kernel alone"])
             kinds |= {"end to end", "kernel alone"}
     handles += [Line2D([], [], color=style.GREY, label=kind, **look) for kind, look in _KEYS.items() if kind in kinds]
-    ax.set_xlim(_ticked(ax.xaxis, *ax.get_xlim()))
-    ax.set_ylim(_ticked(ax.yaxis, *(np.sort([*ax.get_ylim(), 0.7, 1.4])[[0, -1]] if baseline else ax.get_ylim())))
+    all_counts = [photons for curve in curves for photons in curve.counts]
+    ax.set_xlim(_ticked(ax.xaxis, [*all_counts, *ax.dataLim.intervalx]))
+    ax.set_ylim(_ticked(ax.yaxis, [*ax.dataLim.intervaly, *([0.8, 1.25] if baseline else [])]))
     widest = max((len(str(handle.get_label())) for handle in handles), default=0)
     _legend_below(ax, handles, columns=3 if widest <= 28 else 2)
     add_title(ax, sweep, curves)
@@ -187,10 +189,13 @@ def _draw(
             ax.errorbar(x[these], y[these], bars, linestyle="none", markerfacecolor=face, **look, **ERROR_BARS)
 
 
-def _ticked(axis: Axis, low: float, high: float) -> tuple[float, float]:
+def _ticked(axis: Axis, values: Sequence[float]) -> tuple[float, float]:
     """Limits that span a decade at least, so that small differences look small, with a tick at each power of ten."""
+    finite = list(filter(math.isfinite, values))  # empty axes have infinite limits
+    margin = 1.1 * (max(finite) / min(finite)) ** 0.04
+    low, high = min(finite) / margin, max(finite) * margin
     if high / low < 10:
-        low, high = 10 ** math.floor(math.log10(low / 1.1)), 10 ** math.ceil(math.log10(high * 1.1))
+        low, high = 10 ** math.floor(math.log10(low)), 10 ** math.ceil(math.log10(high))
     axis.set_major_locator(LogLocator(numticks=12))
     axis.set_minor_formatter(NullFormatter())
     if high / low > 1e4:

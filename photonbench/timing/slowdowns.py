@@ -39,7 +39,7 @@ class Change:
             return "slower"
         if self.interval[1] < self.harmless[0]:
             return "faster"
-        return "unclear" if self.ratio > self.harmless[1] else "same"
+        return "same" if self.harmless[0] <= self.ratio <= self.harmless[1] else "unclear"
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,7 @@ def test_a_plot_that_the_samples_cannot_give_says_why(plot, message):
         plot(sweep_of(samples("cpu", 0, 1e-6, [1e3])))
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_plot_goes_on_the_callers_axes_and_names_stay_text(tmp_path):
     ax = style.new_figure().add_subplot()
     assert plot_time(sweep_of(samples("_mine", 0, 1e-6, [1e3], scene=r"$\broken{$")), ax) is ax
