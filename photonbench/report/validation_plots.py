@@ -1,5 +1,6 @@
 """The two sides of a validation as histograms, with their ratio beneath."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from photonbench.errors import InputError
 from photonbench.report.style import BLACK, BLUE, GREY, VERMILION, new_figure, plain, save, styled
 from photonbench.validation.aligned import Agreement
 from photonbench.validation.histograms import SideBySide, lower_edges, side_by_side
-from photonbench.validation.outcome import Validation
+from photonbench.validation.outcome import Validation, load_validation
 from photonbench.validation.statistical import history_table
 
 _BINS = 50
@@ -35,14 +36,17 @@ class _Binned:
 
 
 def plot_validation(
-    validation: Validation, quantity: str = "times", axes: tuple[Axes, Axes] | None = None
+    validation: Validation | str | os.PathLike[str], quantity: str = "times", axes: tuple[Axes, Axes] | None = None
 ) -> tuple[Axes, Axes]:
-    """`quantity` is histories, sensors, times or wavelengths. The axes are those of the histograms and of the ratio."""
+    """Both sides of a validation, or of its folder, on the first axes, and their ratio on the second.
+
+    `quantity` is histories, sensors, times or wavelengths.
+    """
+    if not isinstance(validation, Validation):
+        validation = load_validation(validation)
     if quantity not in (possible := quantities(validation)):
         raise InputError(f"This validation has no histogram of {quantity!r}. It has: {', '.join(possible) or 'none'}.")
-    if axes is None:
-        axes = tuple(map(styled, new_figure(height=4.8).subplots(2, sharex=True, height_ratios=(3, 1))))
-    upper, lower = axes
+    upper, lower = axes or map(styled, new_figure(height=4.8).subplots(2, sharex=True, height_ratios=(3, 1)))
     binned = _binned(validation, quantity)
     photons = np.array([[summary.photons] for summary in validation.summaries])
     _draw_sides(upper, binned, photons * np.diff(binned.edges), validation.labels)

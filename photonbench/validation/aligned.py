@@ -103,7 +103,7 @@ def _replays(photons: Ints, points: Ints) -> Iterator[tuple[Ints, int]]:
     while start < len(photons):
         near = slice(start, np.searchsorted(photons, photons[start] + _POINTS_IN_REPLAY // points[start]))
         longest = np.maximum.accumulate(points[near])
-        count = np.count_nonzero((photons[near] - photons[start] + 1) * longest <= _POINTS_IN_REPLAY)
+        count = int(np.count_nonzero((photons[near] - photons[start] + 1) * longest <= _POINTS_IN_REPLAY))
         yield photons[start : start + count], int(longest[count - 1])
         start += count
 

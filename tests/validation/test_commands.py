@@ -127,7 +127,7 @@ def test_a_newer_or_damaged_validation_is_refused(change, message, runs, tmp_pat
 def test_the_plot_shows_hits_per_photon_and_their_ratio_on_given_axes(runs):
     validate_results(runs / "murky", runs / "a").save("kept")
     axes = tuple(new_figure().subplots(2))
-    assert plot_validation(load_validation("kept"), "times", axes) == axes
+    assert plot_validation("kept", "times", axes) == axes
     heights, edges, _ = axes[0].patches[0].get_data()
     murky, clear = (np.histogram(np.load(runs / name / "hit.npy")[:, 0, 3], edges)[0] for name in ("murky", "a"))
     np.testing.assert_allclose(heights, clear / 4000 / np.diff(edges))
