@@ -7,9 +7,11 @@ import numpy as np
 
 from photonbench.arrays import Bools, Floats, Ints
 from photonbench.geometry.layout import Layout
+from photonbench.geometry.lowering.hulls import around_points, corners
 from photonbench.geometry.navigation import Navigator
 from photonbench.geometry.surface_points import distances_to_surface
 
+_MOSTLY_DARK = 2  # contents that are this many times larger than their transparent parts are cropped to those
 _MOSTLY_EMPTY = 3  # a lone envelope that is this many times larger than its contents is left out of the frame
 
 
@@ -54,8 +56,29 @@ class Lines:
         return self._starts[lines] + distances[:, None] * self._directions[lines]
 
 
-def frame_of(layout: Layout) -> Floats:
-    """A box around what is worth seeing: the world's contents, without envelopes that are mostly empty."""
+def frame_of(layout: Layout, clear: Bools) -> Floats:
+    """A box around what is worth seeing. `clear` tells by placement where photons can fly."""
+    contents, lit = _around_contents(layout), _around_light(layout, clear)
+    return (
+        lit
+        if lit is not None and _MOSTLY_DARK * np.ptp(lit, axis=0).max() < np.ptp(contents, axis=0).max()
+        else contents
+    )
+
+
+def _around_light(layout: Layout, clear: Bools) -> Floats | None:
+    boxes, lit = np.array([shape.bounds for shape in layout.shapes]), np.zeros(len(layout.volumes), bool)
+    lit[layout.volume_of[clear]] = True
+    for mother in np.flatnonzero(~lit & (np.diff(layout.first_daughter) > 0))[::-1].tolist():
+        daughters = np.array(layout.daughters(mother))
+        if len(daughters := daughters[lit[layout.volume_of[daughters]]]):
+            turned = corners(boxes[layout.volume_of[daughters]]) @ layout.rotations[daughters].transpose(0, 2, 1)
+            boxes[mother], lit[mother] = around_points(turned + layout.translations[daughters, None]).box(), True
+    return boxes[0] if lit[0] and np.ptp(boxes[0], axis=0).all() else None
+
+
+def _around_contents(layout: Layout) -> Floats:
+    """Without the world, and without envelopes that are mostly empty."""
     box, volume, rotation, translation = layout.shapes[0].bounds, 0, np.eye(3), np.zeros(3)
     while daughters := layout.daughters(volume):
         least, most = layout.bounds[daughters, 0].min(axis=0), layout.bounds[daughters, 1].max(axis=0)

@@ -33,7 +33,8 @@ _LEGEND_ENTRIES = 24
 class ScenePictures:
     def __init__(self, scene: Scene, navigator: Navigator) -> None:
         self._scene, self._navigator, self._layout = scene, navigator, navigator.layout
-        self._frame, self._sensors = frame_of(self._layout), sensor_placements(scene)
+        self._clear, self._sensors = transparent_placements(scene), sensor_placements(scene)
+        self._frame = frame_of(self._layout, self._clear)
         self._palette = _palette(scene)
         by_volume = np.array([to_rgb(self._palette[volume.material]) for volume in self._layout.volumes])
         self._colours = by_volume[self._layout.volume_of]
@@ -44,7 +45,7 @@ class ScenePictures:
 
     def cutaway(self, angles: tuple[float, float], pixels: int) -> Figure:
         colours = np.where(self._sensors[:, None], to_rgb(_SENSOR), self._colours)
-        paints = Paints(colours, transparent_placements(self._scene), self._sensors, coated_placements(self._scene))
+        paints = Paints(colours, self._clear, self._sensors, coated_placements(self._scene))
         view = cutaway_of(self._navigator, paints, self._frame, angles, pixels)
         figure = new_figure(8, 6.2)
         ax = figure.add_subplot(title=f"{plain(self._scene.name)}, with the near quarter cut away")

@@ -136,7 +136,7 @@ def sphere(rng):
 
 def ellipsoid(rng):
     a, b, c = rng.uniform(15, 50, 3)
-    cuts = [(0, 0), (0, 2 * c), (-0.8 * c, -0.1 * c), (-2 * c, 0.4 * c)][rng.integers(4)]
+    cuts = [(0, 0), (0, 1e20), (-0.8 * c, -0.1 * c), (-2 * c, 0.4 * c)][rng.integers(4)]
     low, high = np.clip(cuts if any(cuts) else (-c, c), -c, c)
     return Known(
         primitive("ellipsoid", ax=a, by=b, cz=c, zcut1=cuts[0], zcut2=cuts[1]),

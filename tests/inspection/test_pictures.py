@@ -28,13 +28,25 @@ def navigator(scene):
     return Navigator(layout_of(scene.world))
 
 
-def test_the_frame_holds_the_detector_and_not_the_world(navigator):
-    assert frame_of(navigator.layout).tolist() == [[900, -100, -100], [1100, 100, 100]]
+def frame(scene):
+    return frame_of(layout_of(scene.world), transparent_placements(scene))
+
+
+def test_the_frame_leaves_out_the_rock_around_a_detector(tmp_path):
+    lab = Lab(world=9000, material="G4_Galactic")
+    lab.add("rock", box(4000), "G4_Pb", rotation=(0, 0, np.pi))
+    lab.add("shed", box(2000), "G4_Al", at=(0, 0, 3000))
+    lab.add("cave", box(200), "air", mother="rock", at=(500, 0, 0))
+    assert frame(lab.load(tmp_path)) == pytest.approx(np.array([[-600, -100, -100], [-400, 100, 100]]))
+
+
+def test_the_frame_holds_the_detector_and_not_the_world(scene):
+    assert frame(scene).tolist() == [[900, -100, -100], [1100, 100, 100]]
 
 
 def test_a_slice_shows_true_areas_and_even_the_thinnest_layer(scene, navigator):
     layout = navigator.layout
-    section = section_of(navigator, sensor_placements(scene), frame_of(layout), (1, 24.0), 200)
+    section = section_of(navigator, sensor_placements(scene), frame(scene), (1, 24.0), 200)
     pitch = (section.extent[1] - section.extent[0]) / section.placements.shape[1]
     assert layout.matching("ball")[section.placements].sum() * pitch**2 == pytest.approx(np.pi * 32**2, rel=0.01)
     film = section.boundaries[int((-70 - section.extent[2]) / pitch)]
@@ -48,7 +60,7 @@ def test_a_slice_is_blank_outside_the_world(scene, navigator):
 
 
 def test_the_default_slice_cuts_a_sensor(scene, navigator):
-    assert richest_plane(navigator, sensor_placements(scene), frame_of(navigator.layout)) in [
+    assert richest_plane(navigator, sensor_placements(scene), frame(scene)) in [
         (0, 940),
         (1, 60),
         (2, 70),
@@ -59,7 +71,7 @@ def test_the_view_sees_through_an_opaque_vessel(scene, navigator):
     layout = navigator.layout
     colours = np.where(layout.matching("eye")[:, None], (1.0, 0, 0), 0.5)
     paints = Paints(colours, transparent_placements(scene), sensor_placements(scene), coated_placements(scene))
-    view = cutaway_of(navigator, paints, frame_of(layout), (-90, 0), 100)
+    view = cutaway_of(navigator, paints, frame(scene), (-90, 0), 100)
     rows, columns = np.nonzero(view.image[..., 0] > view.image[..., 1] + 0.2)
     place = (np.array([columns.mean(), rows.mean()]) + 0.5 - np.array(view.image.shape[1::-1]) / 2) * view.pitch
     assert place == pytest.approx((-60, 70), abs=3)

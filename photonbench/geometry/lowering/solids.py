@@ -124,7 +124,8 @@ def _node(solid: Solid, parts: tuple[_Node, ...]) -> _Node:
 def _primitive(solid: Primitive) -> tuple[Logic, Hull]:
     require(solid.kind in PRIMITIVES, solid, "this kind of solid is not supported; use an arb8 or a tessellated solid")
     for name, value in (*solid.values.items(), *((tag, np.abs(t).max(initial=0)) for tag, t in solid.rows.items())):
-        require(abs(value) < MAX_NUMBER, solid, f"{name} is {value:g}, and must be below {MAX_NUMBER:g}")
+        is_cut = name.startswith("zcut")  # a huge one is a way to say that there is none
+        require(is_cut or abs(value) < MAX_NUMBER, solid, f"{name} is {value:g}, and must be below {MAX_NUMBER:g}")
     return PRIMITIVES[solid.kind](solid)
 
 
