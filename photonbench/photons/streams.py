@@ -43,3 +43,9 @@ def philox(key: ArrayLike, photon: ArrayLike, step: ArrayLike, block: ArrayLike)
 def uniform(words: NDArray[np.uint32]) -> Floats:
     """Numbers strictly between 0 and 1 that float32 holds exactly."""
     return (words >> 8 | 1).view(np.int32) * 2.0**-24  # ((words >> 9) + 0.5) / 2**23, in fewer passes
+
+
+def round_keys(key: int) -> list[int]:
+    """The key as each round of Philox uses it."""
+    (low, high), (low_step, high_step) = divmod(key, 2**32)[::-1], _KEY_STEPS.tolist()
+    return [(low + i * low_step) % 2**32 | (high + i * high_step) % 2**32 << 32 for i in range(_ROUNDS)]

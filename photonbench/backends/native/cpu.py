@@ -43,7 +43,7 @@ class CpuBackend(NativeBackend):
         return block
 
     def _compile(self, program: Program, function: str) -> Any:
-        kernel = ctypes.CDLL(compile_for_host(program))[function]
+        kernel = ctypes.CDLL(str(compile_for_host(program)))[function]
         kernel.restype = None
         return kernel
 

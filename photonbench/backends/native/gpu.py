@@ -22,9 +22,9 @@ from photonbench.results.machine import usable_cores
 from photonbench.scene.scene import Scene
 from photonbench.sources.generated import GeneratedLight
 
-BLOCK_THREADS = 128
-_BLOCKS_AT_ONCE = {"single": 5, "double": 3}  # on a multiprocessor: 96 and 168 registers a thread
-_MOST_BLOCKS = 8  # for each multiprocessor; those that find no photon left end at once
+BLOCK_THREADS = 64  # few, so that the pools of a block fit the 48 KB of shared memory that it may declare
+_BLOCKS_AT_ONCE = {"single": 10, "double": 6}  # on a multiprocessor: 96 and 168 registers a thread
+_MOST_BLOCKS = 16  # for each multiprocessor; those that find no photon left end at once
 
 _DEVICE_BATCH = 2**25  # photons that are on the device: long beside the last photons' flights and the host's turn
 _HOST_BATCH = 2**21  # photons that cross the bus: short enough that copies and work overlap

@@ -39,7 +39,8 @@ class Program:
 def program_for(
     entry: str, parts: Iterable[Tables], real: np.dtype, *, deterministic: bool, **extra_constants: bool | int
 ) -> Program:
-    constants, types = {"kDeterministic": deterministic, **extra_constants}, {}
+    constants = {"kDeterministic": deterministic, **extra_constants}
+    types: dict[str, str] = {}
     for part in parts:
         constants |= part.constants
         types |= part.types

@@ -41,7 +41,7 @@ class SolidTable:
         form_of = {shape: _form(shape.logic) for shape in dict.fromkeys(shapes)}
         self.forms = _within_budget({form: _face_count(shape.logic) for shape, form in form_of.items() if form})
         self.solids = {
-            shape: self._inline(shape, form) if form in self.forms else self._interpret(shape)
+            shape: self._inline(shape, form) if form and form in self.forms else self._interpret(shape)
             for shape, form in form_of.items()
         }
 
@@ -64,7 +64,7 @@ class SolidTable:
             "kHasMeshes": _Test.MESH in tests[:, 0],
         }
 
-    def _inline(self, shape: Shape, form: str | None) -> tuple[int, int]:
+    def _inline(self, shape: Shape, form: str) -> tuple[int, int]:
         cells = (leaf for leaf in _leaves(shape.logic) if isinstance(leaf, Cell))
         first = self._add_faces(face_row(face) for cell in cells for face in faces_in_order(cell))
         return self.forms.index(form), first

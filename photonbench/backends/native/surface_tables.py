@@ -19,7 +19,6 @@ from photonbench.scene.optics import Surface, Table
 from photonbench.scene.scene import Scene
 
 _NM_PER_MM = 1e6
-_KEEP_SPEED = {Model.ROUGH_DIELECTRIC, Model.DAVIS, Model.DICHROIC, Model.COATED, Model.INERT}
 _SKEW_POLARIZATION = {Model.ROUGH_DIELECTRIC, Model.DAVIS}
 
 
@@ -46,14 +45,12 @@ class SurfaceTables:
                 self.columns.append(columns)
 
     def switches(self) -> dict[str, bool | int]:
-        transmits = any("TRANSMITTANCE" in surface.properties.tables for surface in self._used)
         return {
             "kHasSurfaces": bool(self._used),
             "kSurfaceModels": sum(1 << model for model in self._models),
             "kSurfaceTraits": int(self._traits),
             "kHasSmearedFacets": any(has_facets(s) and Trait.GAUSSIAN_FACETS not in traits_of(s) for s in self._used),
             "kHasRoughness": any("SURFACEROUGHNESS" in surface.properties.constants for surface in self._used),
-            "kKeepsSpeed": transmits or not self._models.isdisjoint(_KEEP_SPEED),
             "kSkewsPolarization": not self._models.isdisjoint(_SKEW_POLARIZATION),
         }
 

@@ -10,6 +10,7 @@ from photonbench.arrays import Array, DeviceArray
 from photonbench.backends.base import Job
 from photonbench.backends.native.tables import address_of
 from photonbench.photons.rows import in_hit_order
+from photonbench.photons.streams import round_keys
 from photonbench.photons.trace import TRACE
 from photonbench.results.batch import Batch
 
@@ -56,6 +57,7 @@ class Work:
             job.light.has_birth_flags,
             job.first_id + self.rows.start,
             job.seed,
+            *round_keys(job.seed),
             job.max_steps,
             job.record_points,
             len(self._hits),

@@ -51,13 +51,14 @@ INLINE double inverse_root(double value) {
 INLINE double root(double value) { return kDeterministic ? sqrt(value) : value * inverse_root(value + 1e-300); }
 INLINE double divide(double a, double b) { return kDeterministic ? a / b : a * reciprocal(b); }
 INLINE float inverse_root(float value) { return kDeterministic ? 1 / sqrtf(value) : rsqrtf(value); }
+INLINE float divide(float a, float b) { return kDeterministic ? a / b : __fdividef(a, b); }  // |b| < 2^126
 #else
 INLINE double reciprocal(double value) { return 1 / value; }
 INLINE double inverse_root(double value) { return 1 / sqrt(value); }
 INLINE double root(double value) { return sqrt(value); }
 INLINE double divide(double a, double b) { return a / b; }
 INLINE float inverse_root(float value) { return 1 / sqrtf(value); }
-#endif
-INLINE float reciprocal(float value) { return 1 / value; }
-INLINE float root(float value) { return sqrtf(value); }
 INLINE float divide(float a, float b) { return a / b; }
+#endif
+INLINE float reciprocal(float value) { return divide(1.f, value); }
+INLINE float root(float value) { return sqrtf(value); }

@@ -12,21 +12,32 @@ struct Words {
   u32 first, second, third, fourth;
 };
 
+constexpr int kRounds = 10;
+struct RoundKey {
+  u32 low, high;
+};
+
 // The numbers of one photon in one step.
 struct Address {
   u64 key, photon;
   u32 step;
+  // Where all photons share the key, the host works out that of each round. That is a third of Philox's work.
+  bool has_round_keys = false;
+  const RoundKey* round_keys = nullptr;
+
+  INLINE RoundKey key_of(u32 round) const {
+    if (has_round_keys) return round_keys[round];
+    return {u32(key) + round * 0x9E3779B9u, u32(key >> 32) + round * 0xBB67AE85u};
+  }
 };
 
 INLINE Words philox(Address address, u32 block) {
   Words words{u32(address.photon), u32(address.photon >> 32), address.step, block};
-  u32 key_low = u32(address.key), key_high = u32(address.key >> 32);
-  UNROLL for (int round = 0; round < 10; ++round) {
+  UNROLL for (int round = 0; round < kRounds; ++round) {
     const u64 left = u64(0xD2511F53u) * words.first, right = u64(0xCD9E8D57u) * words.third;
-    words = {u32(right >> 32) ^ words.second ^ key_low, u32(right), u32(left >> 32) ^ words.fourth ^ key_high,
+    const RoundKey key = address.key_of(round);
+    words = {u32(right >> 32) ^ words.second ^ key.low, u32(right), u32(left >> 32) ^ words.fourth ^ key.high,
              u32(left)};
-    key_low += 0x9E3779B9u;
-    key_high += 0xBB67AE85u;
   }
   return words;
 }
@@ -34,36 +45,65 @@ INLINE Words philox(Address address, u32 block) {
 // ((word >> 9) + 0.5) / 2^23, exactly: the bits fill the fraction of a float between 1 and 2.
 INLINE real uniform_of(u32 word) { return reinterpret_bits<float>(word >> 9 | 0x3F800000u) - (1 - 0x1p-24f); }
 
-// Hands out a step's numbers in order. It computes block 0 at once, where all lanes of a warp still run together.
+template <int kCount>
+struct Numbers {
+  u32 words[kCount];
+
+  INLINE real operator[](int index) const { return uniform_of(words[index]); }
+  INLINE real signed_unit(int index) const { return 2 * (*this)[index] - 1; }
+
+  // floor(number * count), without rounding.
+  INLINE u32 choice(int index, u32 count) const { return u32(u64(words[index] >> 8 | 1) * count >> 24); }
+};
+
+// Hands out a step's numbers in order. It computes its first block at once, where all lanes of a warp still run
+// together. A loop that rejects looks at a whole try's numbers, so that it has one place that computes a block, which
+// the lanes share however many numbers each has drawn.
 class Stream {
  public:
-  INLINE explicit Stream(Address address) : address_(address), words_(philox(address, 0)) {}
+  // `drawn` lets it go on where an earlier stream of the same address stopped.
+  INLINE explicit Stream(Address address, u32 drawn = 0)
+      : address_(address), newest_(philox(address, drawn / 4)), used_(drawn), computed_(drawn / 4 * 4 + 4) {}
 
-  // Goes on where an earlier stream of the same address stopped.
-  INLINE Stream(Address address, u32 drawn) : address_(address), words_(philox(address, drawn / 4)), drawn_(drawn) {
-    for (u32 i = 0; i < drawn % 4; ++i) shift();
-    left_ = 4 - drawn % 4;
-  }
-
-  INLINE real uniform() {
-    if (left_ == 0) {
-      words_ = philox(address_, drawn_ / 4);
-      left_ = 4;
+  // The next numbers. All of them, or all but the last, must be used before the next look.
+  template <int kCount>
+  INLINE Numbers<kCount> look() {
+    static_assert(kCount <= 5, "the numbers must lie in two blocks");
+    Words older = newest_;
+    KEEP_ROLLED while (used_ + kCount > computed_) {
+      older = newest_;
+      newest_ = philox(address_, computed_ / 4);
+      computed_ += 4;
+      if constexpr (kCount < 5) break;
     }
-    const u32 word = words_.first;
-    shift();
-    --left_;
-    ++drawn_;
-    return uniform_of(word);
+    const u32 both[] = {older.first,   older.second,   older.third,   older.fourth,
+                        newest_.first, newest_.second, newest_.third, newest_.fourth};
+    // The first number is one of four words. Two rounds of selects find it, and keep the words in registers.
+    constexpr int kEarliest = 5 - kCount;
+    const u32 offset = used_ + 8 - computed_ - kEarliest;
+    u32 nearer[kCount + 1];
+    UNROLL for (int i = 0; i <= kCount; ++i) nearer[i] = offset & 2 ? both[kEarliest + i + 2] : both[kEarliest + i];
+    Numbers<kCount> numbers;
+    UNROLL for (int i = 0; i < kCount; ++i) numbers.words[i] = offset & 1 ? nearer[i + 1] : nearer[i];
+    return numbers;
   }
 
-  INLINE u32 drawn() const { return drawn_; }
+  INLINE void use(u32 count) { used_ += count; }
+
+  template <int kCount>
+  INLINE Numbers<kCount> take() {
+    const Numbers<kCount> numbers = look<kCount>();
+    use(kCount);
+    return numbers;
+  }
+
+  INLINE real uniform() { return take<1>()[0]; }
+
+  INLINE u32 drawn() const { return used_; }
   INLINE Address address() const { return address_; }
 
  private:
-  INLINE void shift() { words_ = {words_.second, words_.third, words_.fourth, 0}; }
-
   Address address_;
-  Words words_;
-  u32 drawn_ = 0, left_ = 4;
+  Words newest_;
+  u32 used_, computed_;
 };

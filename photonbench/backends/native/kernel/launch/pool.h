@@ -4,56 +4,67 @@
 #include "launch/warp.h"
 #include "transport/photon.h"
 
-enum StepKind { kCheap, kCostly };
+// What a lane, or a slot of the pool, needs next. One without a photon needs a birth.
+enum Need : int { kBirth, kCheapFlight, kBulkEvent, kBoundaryEvent, kCostlyFlight };
+constexpr int kNeeds = kHasCostlyVolumes ? 5 : 4;
 
-// Two stacks that grow towards each other, one for each kind of step. Every lane holds the same copy of this object.
+// Lanes and slots only ever swap, so the pool cannot overflow. Every lane holds the same copy of this object.
 class Pool {
  public:
-  static constexpr int kWords = sizeof(Photon) / 4;
-  static constexpr int kSlots = kHasCostlyVolumes ? 2 * kLanes : kLanes;
-  using Memory = u32[kWords][kSlots];  // word by word, so that lanes use different banks
+  static constexpr int kWords = sizeof(Photon) / 4, kPlaces = 2 * kLanes;
+  struct Memory {
+    u32 words[kWords][kPlaces];            // word by word, so that lanes use different banks
+    unsigned char slots[kNeeds][kPlaces];  // a stack for each need
+  };
 
-  INLINE explicit Pool(Memory& memory) : memory_(memory) {}
-  INLINE int waiting(StepKind kind) const { return kind == kCheap ? cheap_ : costly_; }
-
-  // The lanes that are `leaving` put their photons away.
-  INLINE void park(StepKind kind, bool leaving, const Photon& photon) {
-    const Lanes lanes = lanes_where(leaving);
-    if (leaving) {
-      const Words words = reinterpret_bits<Words>(photon);
-      const int at = slot(kind, waiting(kind) + rank_among(lanes));
-      UNROLL for (int i = 0; i < kWords; ++i) memory_[i][at] = words.at[i];
-    }
-    change(kind, count_of(lanes));
+  INLINE explicit Pool(Memory& memory) : memory_(memory) {
+    for (int slot = own_lane(); slot < kPlaces; slot += kLanes) memory_.slots[kBirth][slot] = slot;
     share_writes();
   }
 
-  // The lanes that are `wanting` take photons while there are any. Returns whether this lane got one.
-  INLINE bool take(StepKind kind, bool wanting, Photon& photon) {
-    const Lanes lanes = lanes_where(wanting);
-    const int depth = waiting(kind) - 1 - rank_among(lanes);
-    const bool gets = wanting && depth >= 0;
-    if (gets) {
-      Words words;
-      UNROLL for (int i = 0; i < kWords; ++i) words.at[i] = memory_[i][slot(kind, depth)];
-      photon = reinterpret_bits<Photon>(words);
+  // Picks the commonest need, and swaps photons that have it into as many lanes as it can. Updates `need` and
+  // `photon` of those lanes. Returns kBirth when `may_give_birth` is false only if no photon is left.
+  INLINE Need gather(Need& need, Photon& photon, bool may_give_birth) {
+    Lanes lanes[kNeeds];
+    int turn = kBirth, most = 0, in_pool = 0;
+    UNROLL for (int each = kBirth; each < kNeeds; ++each) {
+      lanes[each] = lanes_where(need == each);
+      const int count = count_of(lanes[each]) + waiting_[each];
+      if (count > most && (each != kBirth || may_give_birth)) turn = each, most = count, in_pool = waiting_[each];
     }
-    change(kind, -lesser(count_of(lanes), waiting(kind)));
+
+    const int depth = in_pool - 1 - rank_among(lanes_where(need != turn));
+    const bool swaps = need != turn && depth >= 0;
+    const Lanes swapping = lanes_where(swaps);
+    Lanes alike = 0;  // the swapping lanes with this one's need
+    int top = 0;
+    UNROLL for (int each = kBirth; each < kNeeds; ++each) {
+      if (need == each) alike = lanes[each] & swapping, top = waiting_[each];
+      waiting_[each] += each == turn ? -count_of(swapping) : count_of(lanes[each] & swapping);
+    }
+    if (swaps) {
+      const int slot = memory_.slots[turn][depth];
+      memory_.slots[need][top + rank_among(alike)] = slot;
+      swap(photon, slot);
+      need = Need(turn);
+    }
     share_writes();
-    return gets;
+    return Need(turn);
   }
 
  private:
-  struct Words {
-    u32 at[kWords];
-  };
-
-  static INLINE int slot(StepKind kind, int depth) { return kind == kCheap ? depth : kSlots - 1 - depth; }
-  INLINE void change(StepKind kind, int amount) {
-    cheap_ += kind == kCheap ? amount : 0;
-    costly_ += kind == kCostly ? amount : 0;
+  INLINE void swap(Photon& photon, int slot) {
+    struct Words {
+      u32 at[kWords];
+    } words = reinterpret_bits<Words>(photon);
+    UNROLL for (int i = 0; i < kWords; ++i) {
+      const u32 incoming = memory_.words[i][slot];
+      memory_.words[i][slot] = words.at[i];
+      words.at[i] = incoming;
+    }
+    photon = reinterpret_bits<Photon>(words);
   }
 
   Memory& memory_;
-  int cheap_ = 0, costly_ = 0;
+  int waiting_[kNeeds] = {kPlaces};
 };

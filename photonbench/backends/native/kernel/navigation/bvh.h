@@ -102,16 +102,15 @@ class TreeWalk {
     stack_[size_++] = {0, root};
   }
 
+  // One flat loop, so that the lanes of a warp open their nodes together, whether they descend or have turned back.
   INLINE int next(real limit) {
     const float reach = float(limit) * (1 + kBoxRounding);
-    while (size_ > 0) {
-      Pending at = stack_[--size_];
-      while (at.entry <= reach) {
-        if (at.child < 0) return ~at.child;
-        at = open(nodes_ + at.child, reach);
-      }
+    Pending at{kMissed, 0};
+    KEEP_ROLLED for (;;) {
+      KEEP_ROLLED while ((at.entry > reach) & (size_ > 0)) at = stack_[--size_];
+      if ((at.entry > reach) | (at.child < 0)) return at.entry > reach ? kDone : ~at.child;
+      at = open(nodes_ + at.child, reach);
     }
-    return kDone;
   }
 
  private:

@@ -10,6 +10,8 @@ struct Obstacle {
   int placement, face;
 };
 
+INLINE bool is_reached(const Obstacle& obstacle) { return (obstacle.distance >= 0) & (obstacle.distance < kHuge); }
+
 INLINE Obstacle nearest_obstacle(const Geometry& geometry, const Volume& volume, const Ray& ray, real limit) {
   Obstacle nearest{limit, Obstacle::kNone, 0};
   const Crossing way_out = cross_solid(geometry, volume.solid, ray, true, limit);
@@ -35,8 +37,7 @@ INLINE Obstacle next_obstacle(const Geometry& geometry, const Volume& volume, Ra
   constexpr int kMostTries = kSingle ? 6 : 10;
   KEEP_ROLLED for (int tries = 1;; ++tries, ray.tolerance *= 4) {
     const Obstacle found = nearest_obstacle(geometry, volume, ray, limit);
-    if (found.distance >= 0 && found.distance < kHuge) return found;
-    if (tries == kMostTries) return {-1, Obstacle::kNone, 0};
+    if (is_reached(found) | (tries == kMostTries)) return found;
   }
 }
 

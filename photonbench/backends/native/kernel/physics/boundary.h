@@ -8,7 +8,7 @@
 #include "physics/rough_dielectric.h"
 #include "physics/rough_metal.h"
 
-INLINE Flag run_surface(Encounter& at, Light& light, Draws& draws) {
+INLINE Flag run_surface(Encounter& at, Light& light, Stream& stream) {
   if (at.near[kIndexColumn] < 0 || at.is(kBlack)) return kSurfaceAbsorbed;
   if (at.is(kInert)) return kTransmitted;
   if (at.is(kSmoothDielectric) || (at.is(kRoughDielectric) && !at.has(kBackPainted))) {
@@ -17,39 +17,45 @@ INLINE Flag run_surface(Encounter& at, Light& light, Draws& draws) {
   }
   Conduction conduction{};
   if (at.has(kComplexReflectivity)) {
-    conduction = conduction_of(at, light, draws);
+    conduction = conduction_of(at, light, stream);
     at.reflectivity = conduction.reflectivity;
   }
-  if (at.is(kDavis)) return meet_davis(at, light, draws);
-  if (at.is(kDichroic)) return meet_dichroic(at, light, draws);
-  if (at.is(kCoated)) return meet_coated(at, light, draws);
+  if (at.is(kDavis)) return meet_davis(at, light, stream);
+  if (at.is(kDichroic)) return meet_dichroic(at, light, stream);
+  if (at.is(kCoated)) return meet_coated(at, light, stream);
   if (!at.has(kBackPainted)) {  // paint behind a gap draws when the photon gets there
-    const real number = draws.uniform();
-    if (number > at.reflectivity) return absorb_or_pass(at, light, number, draws);
+    const real number = stream.uniform();
+    if (number > at.reflectivity) return absorb_or_pass(at, light, number, stream);
   }
   if (at.is(kMirror)) {
     reflect(light, at.boundary.normal);
     return kSpikeReflected;
   }
   if (at.is(kDiffuser)) {
-    deflect(light, lambertian_direction(at.boundary.normal, draws));
+    deflect(light, lambertian_direction(at.boundary.normal, stream));
     return kDiffuseReflected;
   }
-  if (at.is(kRoughDielectric)) return meet_rough_dielectric(at, light, draws);
-  if (at.is(kRoughMetal)) return meet_rough_metal(at, light, conduction, draws);
-  if (at.is(kLut)) return meet_lut(at, light, draws);
-  return meet_smooth_dielectric(at, light, draws);
+  if (at.is(kRoughDielectric)) return meet_rough_dielectric(at, light, stream);
+  if (at.is(kRoughMetal)) return meet_rough_metal(at, light, conduction, stream);
+  if (at.is(kLut)) return meet_lut(at, light, stream);
+  return meet_smooth_dielectric(at, light, stream);
 }
 
 // The flag names the last thing that happened, not the side: the new direction tells which volume comes next.
 INLINE Flag meet_boundary(const Optics& optics, Light& light, const Boundary& boundary, Stream& stream) {
   Encounter at = encounter_of(optics, boundary, light.energy());
-  Draws draws(stream);
   light.speed_material = boundary.near_material;
-  const Flag flag = run_surface(at, light, draws);
-  stream = draws.rest();
+  const Flag flag = run_surface(at, light, stream);
   // One Newton step keeps the rounding of many reflections from adding up in the direction's length.
   if constexpr (kSingle)
     light.direction = (real(1.5) - real(0.5) * dot(light.direction, light.direction)) * light.direction;
   return flag;
+}
+
+// The models that draw a direction until one is accepted, which takes many times a plain boundary's work.
+constexpr int kModelsOfManyTries =
+    kSurfaceModels & ~(1 << kSmoothDielectric | 1 << kMirror | 1 << kCoated | 1 << kInert | 1 << kBlack);
+
+INLINE bool takes_many_tries(const Optics& optics, int surface) {
+  return kModelsOfManyTries && surface >= 0 && kModelsOfManyTries >> load(optics.surface_codes + surface).x & 1;
 }

@@ -44,20 +44,20 @@ INLINE real coated_reflectance(const Encounter& at, const Light& light, const In
 }
 
 // The film decides between reflection and refraction. The polarization turns as it would without the film.
-INLINE Flag meet_coated(const Encounter& at, Light& light, Draws& draws) {
+INLINE Flag meet_coated(const Encounter& at, Light& light, Stream& stream) {
   const real indices[] = {at.near[kIndexColumn], at.far[kIndexColumn]};
   if (indices[1] < 0) return kSurfaceAbsorbed;
   bool beyond = false;
   KEEP_ROLLED for (int turn = 0; turn < kMostTries; ++turn) {
     const Vec normal = beyond ? -at.boundary.normal : at.boundary.normal;
     const real near_index = beyond ? indices[1] : indices[0], far_index = beyond ? indices[0] : indices[1];
-    const Vec facet = at.has(kPolished) ? normal : draw_facet(at, light.direction, normal, draws);
+    const Vec facet = at.has(kPolished) ? normal : draw_facet(at, light.direction, normal, stream);
     const Incidence incidence = incidence_of(light, facet);
     const bool total = far_normal_squared(incidence, near_index, far_index) <= 0;
     const Fresnel face = total ? Fresnel{} : fresnel_of(incidence, near_index, far_index);
-    const real number = draws.uniform();
+    const real number = stream.uniform();
     const bool refracts = !total && 1 - number > coated_reflectance(at, light, incidence, face);
-    if (refracts && at.surface[kEfficiencyColumn] > 0) return absorb(at, draws);
+    if (refracts && at.surface[kEfficiencyColumn] > 0) return absorb(at, stream);
     if (total || (!refracts && near_index == far_index && !incidence.head_on)) {
       reflect(light, facet);  // without the film there would be no amplitudes to turn the polarization by
     } else {

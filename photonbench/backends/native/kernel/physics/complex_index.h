@@ -31,9 +31,9 @@ struct Conduction {
   bool perpendicular, parallel;
 };
 
-INLINE Conduction conduction_of(const Encounter& at, const Light& light, Draws& draws) {
+INLINE Conduction conduction_of(const Encounter& at, const Light& light, Stream& stream) {
   const Vec normal = at.boundary.normal;
-  const Vec facet = at.has(kGround) ? draw_facet(at, light.direction, normal, draws) : normal;
+  const Vec facet = at.has(kGround) ? draw_facet(at, light.direction, normal, stream) : normal;
   const Incidence incidence = incidence_of(light, facet);
   const Complex near{at.near[kNearRealColumn], at.near[kNearImaginaryColumn]};
   const Complex far{at.surface[kRealColumn], at.surface[kImaginaryColumn]}, ratio = near / far;
@@ -44,7 +44,7 @@ INLINE Conduction conduction_of(const Encounter& at, const Light& light, Draws& 
   const real parallel = scale * square(incidence.parallel) * reflected_share(incidence.cosine * far, near * far_cosine);
   Conduction conduction{facet, perpendicular + parallel, false, false};
   KEEP_ROLLED for (int tries = 0; tries < kMostTries && !conduction.perpendicular && !conduction.parallel; ++tries) {
-    const Numbers<2> numbers = draws.take<2>();
+    const Numbers<2> numbers = stream.take<2>();
     conduction.perpendicular = numbers[0] * conduction.reflectivity <= perpendicular;
     conduction.parallel = numbers[1] * conduction.reflectivity <= parallel;
   }

@@ -6,11 +6,11 @@
 // A table holds 90 reflectivities by degree, then 91 rows of reflected samples and 91 of transmitted ones.
 constexpr int kDavisDegrees = 90, kDavisRows = 91, kDavisSamples = 20000;
 
-INLINE Flag meet_davis(const Encounter& at, Light& light, Draws& draws) {
+INLINE Flag meet_davis(const Encounter& at, Light& light, Stream& stream) {
   const float* table = at.optics.measured + at.first_measured;
   const int degrees = lesser(half_degrees_of(at, light) / 2, kDavisDegrees - 1);
-  const bool reflects = draws.uniform() <= load(table + degrees);
-  if (!reflects && at.surface[kEfficiencyColumn] > 0) return absorb(at, draws);
+  const bool reflects = stream.uniform() <= load(table + degrees);
+  if (!reflects && at.surface[kEfficiencyColumn] > 0) return absorb(at, stream);
   if (degrees == 0) {
     if (!reflects) return pass_on(at, light);
     light.direction = -light.direction;
@@ -18,7 +18,7 @@ INLINE Flag meet_davis(const Encounter& at, Light& light, Draws& draws) {
   }
   const float* row = table + kDavisDegrees + (reflects ? degrees - 1 : kDavisRows + degrees) * (2 * kDavisSamples);
   KEEP_ROLLED for (int tries = 0; tries < kMostTries; ++tries) {
-    const float* sample = row + 2 * draws.take<1>().choice(0, kDavisSamples);
+    const float* sample = row + 2 * stream.take<1>().choice(0, kDavisSamples);
     const real azimuth = load(sample), elevation = load(sample + 1);
     if (azimuth == 0 && elevation == 0) continue;
     const Matrix frame = frame_of_incidence(cross(at.boundary.normal, light.direction), at.boundary.normal);

@@ -13,13 +13,13 @@ INLINE real dichroic_transmittance(const Encounter& at, const Light& light) {
   return load(values) + clamp(divide(wavelength - shorter, longer - shorter), 0, 1) * (load(values + 1) - load(values));
 }
 
-INLINE Flag meet_dichroic(const Encounter& at, Light& light, Draws& draws) {
-  if (draws.uniform() < dichroic_transmittance(at, light)) return kTransmitted;
+INLINE Flag meet_dichroic(const Encounter& at, Light& light, Stream& stream) {
+  if (stream.uniform() < dichroic_transmittance(at, light)) return kTransmitted;
   if (at.has(kPolished)) {
     reflect(light, at.boundary.normal);
     return kSpikeReflected;
   }
-  draws.uniform();  // chooses the way to reflect, but only the unified model has shares, and it reads no table
-  deflect(light, lambertian_direction(at.boundary.normal, draws));
+  stream.uniform();  // chooses the way to reflect, but only the unified model has shares, and it reads no table
+  deflect(light, lambertian_direction(at.boundary.normal, stream));
   return kDiffuseReflected;
 }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "base/elementary.h"
+#include "base/random.h"
 #include "base/vector.h"
-#include "physics/draws.h"
+
+constexpr int kMostTries = 2048;  // bounds every loop that accepts 5% of its tries or more
 
 // Rows: the unit vectors along the polar angle and the azimuth of `axis`, and `axis` itself.
 INLINE Matrix frame_around(Vec axis) {
@@ -20,12 +22,12 @@ INLINE Vec from_polar(Angle<real> polar, Angle<real> azimuth) {
 INLINE Angle<real> angle_of_cosine(real cosine) { return {cosine, root((1 - cosine) * (1 + cosine))}; }
 
 // Marsaglia's point on the sphere, folded onto the side of `normal` and kept with the chance of its cosine.
-INLINE Vec lambertian_direction(Vec normal, Draws& draws) {
+INLINE Vec lambertian_direction(Vec normal, Stream& stream) {
   KEEP_ROLLED for (int tries = 0; tries < kMostTries; ++tries) {
-    const Numbers<3> numbers = draws.look<3>();
+    const Numbers<3> numbers = stream.look<3>();
     const real x = numbers.signed_unit(0), y = numbers.signed_unit(1), squared = x * x + y * y;
     const bool in_disc = squared <= 1;
-    draws.use(2 + in_disc);
+    stream.use(2 + in_disc);
     const real scale = 2 * root(magnitude(1 - squared));
     const Vec direction{scale * x, scale * y, 2 * squared - 1};
     const real cosine = dot(direction, normal);

@@ -69,22 +69,22 @@ INLINE Encounter encounter_of(const Optics& optics, const Boundary& boundary, En
           kHasSurfaces ? surface[kReflectivityColumn] : 1};
 }
 
-INLINE Flag absorb(const Encounter& at, Draws& draws) {
-  return draws.uniform() < at.surface[kEfficiencyColumn] ? kDetected : kSurfaceAbsorbed;
+INLINE Flag absorb(const Encounter& at, Stream& stream) {
+  return stream.uniform() < at.surface[kEfficiencyColumn] ? kDetected : kSurfaceAbsorbed;
 }
 
 // Transmission that hands the photon the far side's speed, if there is one and the photon heads there. Every other
 // way across keeps the old speed for a step.
 INLINE Flag pass_on(const Encounter& at, Light& light) {
-  if (kKeepsSpeed && at.far[kSpeedColumn] > 0 && dot(light.direction, at.boundary.normal) < 0) {
+  if (at.far[kSpeedColumn] > 0 && dot(light.direction, at.boundary.normal) < 0) {
     light.speed_material = at.boundary.far_material;
   }
   return kTransmitted;
 }
 
 // The fate of a photon whose number is above the reflectivity.
-INLINE Flag absorb_or_pass(const Encounter& at, Light& light, real number, Draws& draws) {
-  return number > at.reflectivity + at.surface[kTransmittanceColumn] ? absorb(at, draws) : pass_on(at, light);
+INLINE Flag absorb_or_pass(const Encounter& at, Light& light, real number, Stream& stream) {
+  return number > at.reflectivity + at.surface[kTransmittanceColumn] ? absorb(at, stream) : pass_on(at, light);
 }
 
 INLINE void reflect(Light& light, Vec facet) {

@@ -14,15 +14,15 @@ INLINE real gaussian_of(const Optics& optics, real number) {
 }
 
 // The tilt is Gaussian, weighted with its sine. A try takes the tilt and a verdict, then the azimuth if that is good.
-INLINE Vec gaussian_facet(const Optics& optics, Vec direction, Vec normal, real sigma_alpha, Draws& draws) {
+INLINE Vec gaussian_facet(const Optics& optics, Vec direction, Vec normal, real sigma_alpha, Stream& stream) {
   const Matrix frame = frame_around(normal);
   const real greatest_sine = lesser(4 * sigma_alpha, real(1));
   KEEP_ROLLED for (int tries = 0; tries < kMostTries; ++tries) {
-    const Numbers<3> numbers = draws.look<3>();
+    const Numbers<3> numbers = stream.look<3>();
     const real alpha = sigma_alpha * gaussian_of(optics, numbers[0]);
     const Angle<real> tilt = angle_of_radians(alpha);
     const bool kept = numbers[1] * greatest_sine <= tilt.sine && alpha < kPi / 2;
-    draws.use(2 + kept);
+    stream.use(2 + kept);
     if (!kept) continue;
     const Vec facet = transposed_times(frame, from_polar(tilt, angle_of_turns(numbers[2])));
     if (dot(direction, facet) < 0) return facet;
@@ -31,9 +31,9 @@ INLINE Vec gaussian_facet(const Optics& optics, Vec direction, Vec normal, real 
 }
 
 // Glisur's: the normal plus a point in a ball.
-INLINE Vec smeared_facet(Vec direction, Vec normal, real radius, Draws& draws) {
+INLINE Vec smeared_facet(Vec direction, Vec normal, real radius, Stream& stream) {
   KEEP_ROLLED for (int tries = 0; tries < kMostTries; ++tries) {
-    const Numbers<3> numbers = draws.take<3>();
+    const Numbers<3> numbers = stream.take<3>();
     const Vec point{numbers.signed_unit(0), numbers.signed_unit(1), numbers.signed_unit(2)};
     const Vec facet = normal + radius * point;
     if (dot(point, point) <= 1 && dot(direction, facet) < 0) return unit(facet);
@@ -42,17 +42,17 @@ INLINE Vec smeared_facet(Vec direction, Vec normal, real radius, Draws& draws) {
 }
 
 // A facet that faces the photon. A surface without spread draws nothing.
-INLINE Vec draw_facet(const Encounter& at, Vec direction, Vec normal, Draws& draws) {
+INLINE Vec draw_facet(const Encounter& at, Vec direction, Vec normal, Stream& stream) {
   const real spread = at.spread();
   if (spread == 0) return normal;
-  if (at.has(kGaussianFacets)) return gaussian_facet(at.optics, direction, normal, spread, draws);
-  return kHasSmearedFacets ? smeared_facet(direction, normal, spread, draws) : normal;
+  if (at.has(kGaussianFacets)) return gaussian_facet(at.optics, direction, normal, spread, stream);
+  return kHasSmearedFacets ? smeared_facet(direction, normal, spread, stream) : normal;
 }
 
 enum class Reflection { kSpike, kLobe, kBackward, kLambertian };
 
-INLINE Reflection choose_reflection(const Encounter& at, Draws& draws) {
-  const real number = draws.uniform();
+INLINE Reflection choose_reflection(const Encounter& at, Stream& stream) {
+  const real number = stream.uniform();
   const real spike = at.surface[kSpikeColumn], specular = spike + at.surface[kLobeColumn];
   if (number < spike) return Reflection::kSpike;
   if (number < specular) return Reflection::kLobe;

@@ -25,7 +25,7 @@ INLINE void shorten(Flight& flight, const Light& light, Properties medium) {
 
 INLINE Flight plan_flight(const Optics& optics, const Light& light, int material) {
   const Properties medium = medium_row(optics, material, light.energy());
-  const Properties pace = kKeepsSpeed ? medium_row(optics, light.speed_material, light.energy()) : medium;
+  const Properties pace = medium_row(optics, light.speed_material, light.energy());
   Flight flight{kHuge, kNoProcess, {}, magnitude(pace[kSpeedColumn])};
   shorten<kAbsorption>(flight, light, medium);
   return flight;

@@ -77,7 +77,7 @@ INLINE void turn_at_face(Light& light, Vec facet, const Incidence& incidence, co
                             (scale * out.perpendicular) * incidence.across);
 }
 
-INLINE Flag meet_smooth_dielectric(const Encounter& at, Light& light, Draws& draws) {
+INLINE Flag meet_smooth_dielectric(const Encounter& at, Light& light, Stream& stream) {
   const Vec normal = at.boundary.normal;
   const real near_index = at.near[kIndexColumn], far_index = at.far[kIndexColumn];
   const Incidence incidence = incidence_of(light, normal);
@@ -86,7 +86,7 @@ INLINE Flag meet_smooth_dielectric(const Encounter& at, Light& light, Draws& dra
     return kFresnelReflected;
   }
   const Fresnel face = fresnel_of(incidence, near_index, far_index);
-  const bool refracts = face.refracts(draws.uniform());
+  const bool refracts = face.refracts(stream.uniform());
   turn_at_face(light, normal, incidence, face, refracts);
   return refracts ? pass_on(at, light) : kFresnelReflected;
 }

@@ -23,7 +23,7 @@ struct Light {
   real fraction;        // with `bin`, the energy
   u32 bin;
   float wavelength;    // for the outputs, which hold no more digits
-  int speed_material;  // whose speed the next step has; read only if kKeepsSpeed, since it is otherwise the volume's
+  int speed_material;  // whose speed the next step has, which Geant4 does not always change with the volume
 
   INLINE Energy energy() const { return {fraction, bin}; }
 };

@@ -23,11 +23,11 @@ INLINE Vec lut_direction(const Encounter& at, const Light& light, int theta_bin,
 }
 
 // For a photon that is known to be reflected. A try takes the two bins and a verdict.
-INLINE Flag meet_lut(const Encounter& at, Light& light, Draws& draws) {
+INLINE Flag meet_lut(const Encounter& at, Light& light, Stream& stream) {
   const int degrees = (half_degrees_of(at, light) + 1) / 2;
   const float* chances = at.optics.measured + at.first_measured + degrees * (kLutThetas * kLutPhis);
   KEEP_ROLLED for (int tries = 0; tries < kMostLutTries; ++tries) {
-    const Numbers<3> numbers = draws.take<3>();
+    const Numbers<3> numbers = stream.take<3>();
     const int theta_bin = numbers.choice(0, kLutThetas - 1), phi_bin = numbers.choice(1, kLutPhis - 1);
     if (numbers[2] >= load(chances + theta_bin * kLutPhis + phi_bin)) continue;
     if (theta_bin > 0 && phi_bin > 0) {
@@ -35,8 +35,8 @@ INLINE Flag meet_lut(const Encounter& at, Light& light, Draws& draws) {
       return kDiffuseReflected;
     }
     // The direction lies in the surface, so the photon meets it anew.
-    const real number = draws.uniform();
-    if (number > at.reflectivity) return absorb_or_pass(at, light, number, draws);
+    const real number = stream.uniform();
+    if (number > at.reflectivity) return absorb_or_pass(at, light, number, stream);
   }
   return kLost;
 }

@@ -13,9 +13,9 @@ INLINE Angle<real> henyey_greenstein(real mean_cosine, real number) {
 }
 
 // Takes four numbers: the lobe, the polar angle, the azimuth, and the polarization's sign.
-INLINE void scatter_mie(const Optics& optics, Light& light, int material, Draws& draws) {
+INLINE void scatter_mie(const Optics& optics, Light& light, int material, Stream& stream) {
   const Four<real> shape = load(optics.mie_shapes + material);
-  const Numbers<4> numbers = draws.take<4>();
+  const Numbers<4> numbers = stream.take<4>();
   const bool forward = numbers[0] <= shape.z;
   Angle<real> polar = henyey_greenstein(forward ? shape.x : shape.y, numbers[1]);
   if (!forward) polar.cosine = -polar.cosine;

@@ -15,14 +15,12 @@
 
 // Rayleigh or Mie scattering. The process's new depth belongs to the next step.
 INLINE void scatter(const Optics& optics, Light& light, Process process, int material, Stream& stream) {
-  Draws draws(stream);
   const bool rayleigh = !kSceneHas<kMie> || (kSceneHas<kRayleigh> && process == kRayleigh);
   if (rayleigh) {
-    scatter_rayleigh(light, draws);
+    scatter_rayleigh(light, stream);
   } else {
-    scatter_mie(optics, light, material, draws);
+    scatter_mie(optics, light, material, stream);
   }
-  stream = draws.rest();
   Address next = stream.address();
   ++next.step;
   const Words words = philox(next, kDepthBlock);

@@ -5,11 +5,11 @@
 #include "physics/light.h"
 
 // A try takes five numbers: the cosine's size and its sign, the azimuth, the polarization's sign, and the verdict.
-INLINE void scatter_rayleigh(Light& light, Draws& draws) {
+INLINE void scatter_rayleigh(Light& light, Stream& stream) {
   const Matrix frame = frame_around(light.direction);
   const Vec dipole = frame * light.polarization;
   KEEP_ROLLED for (int tries = 0; tries < kMostTries; ++tries) {
-    const Numbers<5> numbers = draws.take<5>();
+    const Numbers<5> numbers = stream.take<5>();
     const real cosine = with_sign_of(numbers[0], numbers.signed_unit(1));
     const Vec direction = from_polar(angle_of_cosine(cosine), angle_of_turns(numbers[2]));
     const real along_dipole = dot(direction, dipole);

@@ -12,12 +12,12 @@ struct FacetOutcome {
 };
 
 // Whether the roughness makes every reflection at this meeting Lambertian (Bennett and Porteus).
-INLINE bool roughness_diffuses(const Encounter& at, const Light& light, Vec facet, real far_index, Draws& draws) {
+INLINE bool roughness_diffuses(const Encounter& at, const Light& light, Vec facet, real far_index, Stream& stream) {
   const real near_index = at.near[kIndexColumn];
   if (!kHasRoughness || at.roughness() == 0 || near_index <= far_index) return false;
   const real phase =
       divide(4 * kPi * at.roughness() * near_index * dot(light.direction, facet), exact_wavelength(at.optics, light));
-  return draws.uniform() >= exponential(-square(phase));
+  return stream.uniform() >= exponential(-square(phase));
 }
 
 // The spike takes its direction from the mean surface but its polarization from the facet, which leaves it skewed.
@@ -30,18 +30,18 @@ INLINE void reflect_into_spike(Light& light, Vec normal, const Incidence& incide
 }
 
 INLINE FacetOutcome meet_facet(const Encounter& at, Light& light, Vec normal, Vec facet, real near_index,
-                               real far_index, bool diffuses, Draws& draws) {
+                               real far_index, bool diffuses, Stream& stream) {
   const Incidence incidence = incidence_of(light, facet);
   const bool total = far_normal_squared(incidence, near_index, far_index) <= 0;
   const Fresnel face = total ? Fresnel{} : fresnel_of(incidence, near_index, far_index);
-  const bool refracts = !total && face.refracts(draws.uniform());
+  const bool refracts = !total && face.refracts(stream.uniform());
   const bool chooses = !refracts && at.has(kChoosesReflection);
-  const Reflection way = chooses                 ? choose_reflection(at, draws)
+  const Reflection way = chooses                 ? choose_reflection(at, stream)
                          : diffuses && !refracts ? Reflection::kLambertian
                                                  : Reflection::kLobe;
   const bool spike = way == Reflection::kSpike, lambertian = way == Reflection::kLambertian;
   if (lambertian) {
-    deflect(light, lambertian_direction(normal, draws));
+    deflect(light, lambertian_direction(normal, stream));
   } else if (way == Reflection::kBackward) {
     send_back(light);
   } else if (total) {
@@ -56,7 +56,7 @@ INLINE FacetOutcome meet_facet(const Encounter& at, Light& light, Vec normal, Ve
 
 // The photon meets facets, from either side, until it is clear of the surface; in a painted gap the paint then sends it
 // back to them. The flag names the last of these events, whichever side the photon ends on.
-INLINE Flag meet_rough_dielectric(const Encounter& at, Light& light, Draws& draws) {
+INLINE Flag meet_rough_dielectric(const Encounter& at, Light& light, Stream& stream) {
   const real near_index = at.near[kIndexColumn];
   const real far_index = at.has(kBackPainted) ? at.surface[kLayerIndexColumn] : at.far[kIndexColumn];
   bool beyond = false, diffuses = false;
@@ -64,26 +64,26 @@ INLINE Flag meet_rough_dielectric(const Encounter& at, Light& light, Draws& draw
   int bounces = 0;
   KEEP_ROLLED for (int turn = 0; turn < kMostTries; ++turn) {
     const Vec normal = beyond ? -at.boundary.normal : at.boundary.normal;
-    const Vec facet = at.has(kPolished) ? normal : draw_facet(at, light.direction, normal, draws);
+    const Vec facet = at.has(kPolished) ? normal : draw_facet(at, light.direction, normal, stream);
     if (turn == 0) {  // this facet serves the roughness alone
-      diffuses = roughness_diffuses(at, light, facet, far_index, draws);
+      diffuses = roughness_diffuses(at, light, facet, far_index, stream);
       continue;
     }
     const FacetOutcome outcome = meet_facet(at, light, normal, facet, beyond ? far_index : near_index,
-                                            beyond ? near_index : far_index, diffuses, draws);
+                                            beyond ? near_index : far_index, diffuses, stream);
     const bool refracted = outcome.flag == kTransmitted, clear = is_clear(light, normal, refracted);
     beyond ^= refracted;
     misses_paint = refracted && misses_paint != !clear;
     if (!clear) continue;
     if (!at.has(kBackPainted) || !beyond || misses_paint) return refracted ? pass_on(at, light) : outcome.flag;
 
-    const real reflectivity = at.reflectivity, number = draws.uniform();
-    if (number > reflectivity + at.surface[kTransmittanceColumn]) return absorb(at, draws);
+    const real reflectivity = at.reflectivity, number = stream.uniform();
+    if (number > reflectivity + at.surface[kTransmittanceColumn]) return absorb(at, stream);
     if (number > reflectivity) return refracted ? pass_on(at, light) : kTransmitted;
     misses_paint = refracted;
     const bool lambertian = at.has(kGroundPaint) || outcome.lambertian;
     const Vec back =
-        lambertian ? lambertian_direction(at.boundary.normal, draws) : mirrored(light.direction, at.boundary.normal);
+        lambertian ? lambertian_direction(at.boundary.normal, stream) : mirrored(light.direction, at.boundary.normal);
     if (++bounces == kMostPaintBounces) {
       deflect(light, back);
       return lambertian ? kDiffuseReflected : kSpikeReflected;

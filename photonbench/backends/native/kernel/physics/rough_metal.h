@@ -17,11 +17,11 @@ INLINE void reflect_chosen(Light& light, Vec facet, const Conduction& conduction
 }
 
 // For a photon that is known to be reflected. `conduction` counts only with kComplexReflectivity.
-INLINE Flag meet_rough_metal(const Encounter& at, Light& light, Conduction conduction, Draws& draws) {
+INLINE Flag meet_rough_metal(const Encounter& at, Light& light, Conduction conduction, Stream& stream) {
   const Vec normal = at.boundary.normal;
-  const Reflection way = at.has(kChoosesReflection) ? choose_reflection(at, draws) : Reflection::kLobe;
+  const Reflection way = at.has(kChoosesReflection) ? choose_reflection(at, stream) : Reflection::kLobe;
   if (way == Reflection::kLambertian) {
-    deflect(light, lambertian_direction(normal, draws));
+    deflect(light, lambertian_direction(normal, stream));
     return kDiffuseReflected;
   }
   if (way == Reflection::kBackward) {
@@ -32,18 +32,18 @@ INLINE Flag meet_rough_metal(const Encounter& at, Light& light, Conduction condu
   KEEP_ROLLED for (int bounce = 0; bounce < kMostTries; ++bounce) {
     const Vec facet = way == Reflection::kSpike ? normal
                       : conducts                ? conduction.facet
-                                                : draw_facet(at, light.direction, normal, draws);
+                                                : draw_facet(at, light.direction, normal, stream);
     if (conducts && at.has(kChoosesReflection)) {
       reflect_chosen(light, facet, conduction);
     } else {
       reflect(light, facet);
     }
     if (dot(light.direction, normal) >= 0) return flag_of(way);
-    draws.uniform();  // Geant4 draws for the reflectivity again, and ignores the number
+    stream.uniform();  // Geant4 draws for the reflectivity again, and ignores the number
     conducts = at.has(kComplexIndex);
     if (conducts) {
-      conduction = conduction_of(at, light, draws);
-      if (draws.uniform() >= conduction.reflectivity) return absorb(at, draws);
+      conduction = conduction_of(at, light, stream);
+      if (stream.uniform() >= conduction.reflectivity) return absorb(at, stream);
     }
   }
   return kLost;

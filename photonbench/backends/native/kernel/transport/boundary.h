@@ -21,11 +21,21 @@ INLINE Cursor look_beyond(const Launch& launch, Place place, const Ray& ray, con
   return beyond;
 }
 
-// `ray` stands on the obstacle, and so does the photon.
-INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray, const Obstacle& obstacle,
-                            Stream& stream, Outcome& outcome) {
+// Whether looking beyond a boundary starts with a search among many daughters.
+INLINE bool is_costly_beyond(const Geometry& geometry, const Photon& photon) {
+  const int volume = photon.event.placement == Obstacle::kOwnSolid
+                         ? load(geometry.ways_up + photon.place.placement).mother
+                         : load(&geometry.placements[photon.event.placement].content).volume;
+  return kHasCostlyVolumes && volume >= 0 && load(geometry.volumes + volume).costly;
+}
+
+// `ray` is the photon's, on the boundary. If it `may_wait` and much work lies ahead, nothing happens yet.
+INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray, bool may_wait, Stream& stream,
+                            Outcome& outcome) {
   const Geometry& geometry = launch.geometry;
   const Labels& labels = launch.labels;
+  if (may_wait && is_costly_beyond(geometry, photon)) return;
+  const Obstacle obstacle{0, photon.event.placement, photon.event.face};
   const Cursor beyond = look_beyond(launch, photon.place, ray, obstacle);
   outcome.trace.beyond = beyond.place.volume;
   if (beyond.place.is_beyond_world()) {
@@ -39,6 +49,7 @@ INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray
   }
 
   const SurfaceChoice choice = surface_between(geometry, labels, photon.place, beyond.place);
+  if (may_wait && takes_many_tries(launch.optics, choice.surface)) return;
   const Boundary boundary{facing_normal(geometry, photon.place, obstacle, ray),
                           load(labels.volumes + photon.place.volume).material,
                           load(labels.volumes + beyond.place.volume).material, choice.surface};
@@ -55,6 +66,10 @@ INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray
     // Geant4 always crosses, and turns back at the same face. Where volumes overlap, that face may not be there.
     const Vec heading = direction_in_place(geometry, beyond.place, photon.light.direction);
     const Cursor back = locate(geometry, beyond.place, {beyond.ray.origin, heading, beyond.ray.tolerance});
-    if (!back.place.is_beyond_world()) photon.move_to(back.place, back.ray);
+    if (back.place.is_beyond_world()) return;
+    photon.move_to(back.place, back.ray);
+    // Without the turn back, it keeps its old speed for a step.
+    if (back.place.placement != beyond.place.placement)
+      photon.light.speed_material = load(labels.volumes + back.place.volume).material;
   }
 }

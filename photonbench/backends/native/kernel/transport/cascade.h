@@ -35,6 +35,7 @@ struct Branches<true> {
     photon.first_line = false;
     photon.flags_met |= kReemitted;
     ++photon.steps;
+    photon.event.process = kNoProcess;
     draw_depths(photon.light, photon.address(launch.work));
     emission.drawn = stream.drawn();
     size -= ++emission.emitted == emission.count;
@@ -55,6 +56,7 @@ INLINE void shift_wavelength(const Launch& launch, Shifted& photon, Process proc
     photon.product *= count;
   }
   const Photon absorbed = photon;
+  const u32 drawn_before = stream.drawn();
   emit_next(launch.optics, photon.light, process, material, stream);
   Address next_step = stream.address();
   ++next_step.step;
@@ -63,5 +65,6 @@ INLINE void shift_wavelength(const Launch& launch, Shifted& photon, Process proc
     if (count == 1) return;
     branches.waiting[branches.size++] = {absorbed, process, stream.drawn(), 1, count};
     atomic_add(launch.work.counters + kBranchCount, count - 1);
+    outcome.trace.draws = (count - 1) * (stream.drawn() - drawn_before);  // which the further ones have yet to take
   }
 }

@@ -32,6 +32,7 @@ struct Work {
   const Row* input;
   i64 count, has_birth_flags;
   u64 first_id, seed;
+  RoundKey round_keys[kRounds];
   i64 max_steps, record_points, hit_capacity;
   u64* counters;
   Row* hits;      // in any order; those beyond the capacity are only counted

@@ -20,6 +20,7 @@ INLINE bool give_birth(const Launch& launch, u32 row, Photon& photon, Totals& to
   const bool is_outside = cursor.place.is_beyond_world();
   photon.start(work.seed);
   photon.move_to(is_outside ? Place() : cursor.place, cursor.ray);
+  photon.event = {kNoProcess, 0, 0};
   photon.row = row;
   photon.steps = 0;
   photon.flags_met = flag;
@@ -39,25 +40,37 @@ INLINE bool give_birth(const Launch& launch, u32 row, Photon& photon, Totals& to
   return false;
 }
 
-INLINE Outcome fly_to_next_event(const Launch& launch, Photon& photon, Branches<kHasBranches>& branches) {
-  const Geometry& geometry = launch.geometry;
-  const int material = load(launch.labels.volumes + photon.place.volume).material;
+// Moves the photon and its ray to the next event. One that the navigator loses stays where it is, with no event.
+INLINE void fly_to_event(const Launch& launch, Photon& photon, Ray& ray, int material) {
   const Flight flight = plan_flight(launch.optics, photon.light, material);
-  Ray ray{photon.position, direction_in_place(geometry, photon.place, photon.light.direction), photon.tolerance};
-  const Obstacle obstacle =
-      next_obstacle(geometry, load(geometry.volumes + photon.place.volume), ray, lesser(flight.distance, kHuge));
-  Outcome outcome{kLost, {photon.place.volume, -1, -1, kNoProcess, 0}};
-  if (obstacle.distance < 0) return outcome;
-
-  travel(photon.light, flight, obstacle.distance);
-  ray = advanced(ray, obstacle.distance);
+  const Volume volume = load(launch.geometry.volumes + photon.place.volume);
+  const Obstacle obstacle = next_obstacle(launch.geometry, volume, ray, lesser(flight.distance, kHuge));
+  const bool is_lost = !is_reached(obstacle);
+  const real distance = is_lost ? 0 : obstacle.distance;
+  travel(photon.light, flight, distance);
+  ray = advanced(ray, distance);
   photon.move_to(photon.place, ray);
   const Process process = obstacle.placement == Obstacle::kNone ? flight.process : kBoundary;
+  photon.event = {is_lost ? kNoProcess : process, obstacle.placement, obstacle.face};
+}
+
+// With kPutsOff, an event that takes much work waits for the next call, for which a warp gathers such photons.
+template <bool kPutsOff>
+INLINE Outcome fly_and_interact(const Launch& launch, Photon& photon, Branches<kHasBranches>& branches) {
+  const int material = load(launch.labels.volumes + photon.place.volume).material;
+  Ray ray{photon.position, direction_in_place(launch.geometry, photon.place, photon.light.direction), photon.tolerance};
+  Outcome outcome{kNoStep, {photon.place.volume, -1, -1, kNoProcess, 0}};
+  const bool has_waited = kPutsOff && photon.event.process != kNoProcess, may_wait = kPutsOff && !has_waited;
+  if (!has_waited) fly_to_event(launch, photon, ray, material);
+
+  const Process process = photon.event.process;
   Stream stream(photon.address(launch.work));
   if (process == kBoundary) {
-    end_at_boundary(launch, photon, ray, obstacle, stream, outcome);
-  } else if (process == kAbsorption) {
-    outcome.flag = kBulkAbsorbed;
+    end_at_boundary(launch, photon, ray, may_wait, stream, outcome);
+  } else if (process == kAbsorption || process == kNoProcess) {
+    outcome.flag = process == kAbsorption ? kBulkAbsorbed : kLost;
+  } else if (may_wait) {
+    return outcome;
   } else if (kHasWls && (process == kWls || process == kWls2)) {
     shift_wavelength(launch, photon, process, material, stream, branches, outcome);
   } else if constexpr (kHasScattering) {
@@ -65,14 +78,16 @@ INLINE Outcome fly_to_next_event(const Launch& launch, Photon& photon, Branches<
     outcome.flag = kScattered;
   }
   outcome.trace.process = process;
-  outcome.trace.draws = stream.drawn();
+  outcome.trace.draws += stream.drawn();
   return outcome;
 }
 
-template <class Hits>
+template <bool kPutsOff, class Hits>
 INLINE bool take_step(const Launch& launch, Photon& photon, Branches<kHasBranches>& branches, Totals& totals,
                       Hits& hits) {
-  const Outcome outcome = fly_to_next_event(launch, photon, branches);
+  const Outcome outcome = fly_and_interact<kPutsOff>(launch, photon, branches);
+  if (kPutsOff && outcome.flag == kNoStep) return true;
+  photon.event = {kNoProcess, 0, 0};
   ++photon.steps;
   ++totals.steps;
   photon.flags_met |= outcome.flag;
@@ -96,6 +111,6 @@ INLINE void fly_in_turn(const Launch& launch, Totals& totals, Hits& hits, NextRo
       if (row >= u64(launch.work.count)) return;
       flying = give_birth(launch, u32(row), photon, totals, hits);
     }
-    if (flying) flying = take_step(launch, photon, branches, totals, hits);
+    if (flying) flying = take_step<false>(launch, photon, branches, totals, hits);
   }
 }

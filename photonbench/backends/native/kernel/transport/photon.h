@@ -22,14 +22,23 @@ struct Lineage<true> {
   INLINE bool owns_row() const { return first_line; }
 };
 
+// What a flight has come to.
+struct Event {
+  Process process;      // kNoProcess while the photon has yet to fly
+  int placement, face;  // of a boundary, as in `Obstacle`
+};
+
 struct Photon : Lineage<kHasBranches> {
   Light light;   // in the world's frame
   Vec position;  // in the frame of `place`
   Place place;
   float tolerance;
+  Event event;
   u32 row, steps, flags_met;
 
-  INLINE Address address(const Work& work) const { return {key_or(work.seed), work.first_id + row, steps}; }
+  INLINE Address address(const Work& work) const {
+    return {key_or(work.seed), work.first_id + row, steps, !kHasBranches, work.round_keys};
+  }
 
   INLINE void move_to(Place to, const Ray& there) {
     place = to;
@@ -40,7 +49,7 @@ struct Photon : Lineage<kHasBranches> {
 
 // How a step ended.
 struct Outcome {
-  u32 flag;
+  u32 flag;  // kNoStep if the event has been put off
   TracePoint trace;
   Place sensor;  // if detected
   bool cascade_cut;
