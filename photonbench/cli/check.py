@@ -23,6 +23,9 @@ def check(
             "--slice", metavar="AXIS=MM", help="Such as z=120; by default near the middle.", rich_help_panel=_PANEL
         ),
     ] = None,
+    focus: Annotated[
+        str | None, typer.Option(metavar="GLOB", help="Frame these volumes.", rich_help_panel=_PANEL)
+    ] = None,
     view: Annotated[
         str, typer.Option(metavar="AZIMUTH,ELEVATION", help="The viewer's place, in degrees.", rich_help_panel=_PANEL)
     ] = "-55,24",
@@ -49,7 +52,7 @@ def check(
         if navigator:
             from photonbench.report.scene_pictures import ScenePictures
 
-            ScenePictures(loaded, navigator).save(folder, (azimuth, elevation), chosen_plane, pixels)
+            ScenePictures(loaded, navigator, focus).save(folder, (azimuth, elevation), chosen_plane, pixels)
         listed = [asdict(finding) for finding in findings]
         write_record(folder, "check", {"scene": loaded.name, "findings": listed, **asdict(reviewed.contents)})
     print(f"{verdict(findings)} Wrote {'view.png, slice.png and ' * bool(navigator)}check.json in {out}")

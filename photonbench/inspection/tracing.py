@@ -58,7 +58,7 @@ class Lines:
 
 def frame_of(layout: Layout, clear: Bools) -> Floats:
     """A box around what is worth seeing. `clear` tells by placement where photons can fly."""
-    contents, lit = _around_contents(layout), _around_light(layout, clear)
+    contents, lit = _around_contents(layout), frame_around(layout, clear)
     return (
         lit
         if lit is not None and _MOSTLY_DARK * np.ptp(lit, axis=0).max() < np.ptp(contents, axis=0).max()
@@ -66,15 +66,16 @@ def frame_of(layout: Layout, clear: Bools) -> Floats:
     )
 
 
-def _around_light(layout: Layout, clear: Bools) -> Floats | None:
-    boxes, lit = np.array([shape.bounds for shape in layout.shapes]), np.zeros(len(layout.volumes), bool)
-    lit[layout.volume_of[clear]] = True
-    for mother in np.flatnonzero(~lit & (np.diff(layout.first_daughter) > 0))[::-1].tolist():
+def frame_around(layout: Layout, chosen: Bools) -> Floats | None:
+    """A box in the world around all copies of the chosen placements' volumes, if they fill any space."""
+    boxes, counts = np.array([shape.bounds for shape in layout.shapes]), np.zeros(len(layout.volumes), bool)
+    counts[layout.volume_of[chosen]] = True
+    for mother in np.flatnonzero(~counts & (np.diff(layout.first_daughter) > 0))[::-1].tolist():
         daughters = np.array(layout.daughters(mother))
-        if len(daughters := daughters[lit[layout.volume_of[daughters]]]):
+        if len(daughters := daughters[counts[layout.volume_of[daughters]]]):
             turned = corners(boxes[layout.volume_of[daughters]]) @ layout.rotations[daughters].transpose(0, 2, 1)
-            boxes[mother], lit[mother] = around_points(turned + layout.translations[daughters, None]).box(), True
-    return boxes[0] if lit[0] and np.ptp(boxes[0], axis=0).all() else None
+            boxes[mother], counts[mother] = around_points(turned + layout.translations[daughters, None]).box(), True
+    return boxes[0] if counts[0] and np.ptp(boxes[0], axis=0).all() else None
 
 
 def _around_contents(layout: Layout) -> Floats:

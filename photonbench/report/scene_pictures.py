@@ -17,7 +17,7 @@ from photonbench.geometry.navigation import Navigator
 from photonbench.inspection.contents import coated_placements, sensor_placements, transparent_placements
 from photonbench.inspection.cutaway import Paints, View, cutaway_of
 from photonbench.inspection.section import PLANE_AXES, Section, richest_plane, section_of
-from photonbench.inspection.tracing import frame_of
+from photonbench.inspection.tracing import frame_around, frame_of
 from photonbench.report.style import GREY, new_figure, plain, save
 from photonbench.scene.scene import Scene
 from photonbench.scene.structure import plain_name
@@ -31,10 +31,11 @@ _LEGEND_ENTRIES = 24
 
 
 class ScenePictures:
-    def __init__(self, scene: Scene, navigator: Navigator) -> None:
+    def __init__(self, scene: Scene, navigator: Navigator, focus: str | None = None) -> None:
         self._scene, self._navigator, self._layout = scene, navigator, navigator.layout
         self._clear, self._sensors = transparent_placements(scene), sensor_placements(scene)
-        self._frame = frame_of(self._layout, self._clear)
+        focused = None if focus is None else frame_around(self._layout, self._layout.matching(focus))
+        self._frame = frame_of(self._layout, self._clear) if focused is None else focused
         self._palette = _palette(scene)
         by_volume = np.array([to_rgb(self._palette[volume.material]) for volume in self._layout.volumes])
         self._colours = by_volume[self._layout.volume_of]

@@ -18,7 +18,7 @@ def check(capsys, tmp_path):
 
 
 def test_a_sound_scene_is_listed_and_drawn(check, tmp_path):
-    status, out, err = check("tank", "--pixels", 60, "--slice", "Z = 10")
+    status, out, err = check("tank", "--pixels", 60, "--slice", "Z = 10", "--focus", "cube")
     assert (status, err) == (0, "")
     assert "3 volumes, 3 placements, 3 materials, 1 surface, 1 sensor" in out
     assert "PASS" in out

@@ -6,7 +6,7 @@ from photonbench.geometry.navigation import Navigator
 from photonbench.inspection.contents import coated_placements, sensor_placements, transparent_placements
 from photonbench.inspection.cutaway import Paints, cutaway_of
 from photonbench.inspection.section import richest_plane, section_of
-from photonbench.inspection.tracing import frame_of
+from photonbench.inspection.tracing import frame_around, frame_of
 from tests.scenes import Lab, box
 
 
@@ -42,6 +42,11 @@ def test_the_frame_leaves_out_the_rock_around_a_detector(tmp_path):
 
 def test_the_frame_holds_the_detector_and_not_the_world(scene):
     assert frame(scene).tolist() == [[900, -100, -100], [1100, 100, 100]]
+
+
+def test_the_frame_can_hold_chosen_volumes(navigator):
+    frame = frame_around(navigator.layout, navigator.layout.matching("eye"))
+    assert frame.tolist() == [[935, 55, 65], [945, 65, 75]]
 
 
 def test_a_slice_shows_true_areas_and_even_the_thinnest_layer(scene, navigator):
