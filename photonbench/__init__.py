@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from photonbench.timing.result import Sweep as Sweep
     from photonbench.timing.result import load_sweep as load_sweep
     from photonbench.timing.sweeps import sweep as sweep
+    from photonbench.validation.explain import explain as explain
     from photonbench.validation.outcome import Validation as Validation
     from photonbench.validation.outcome import load_validation as load_validation
     from photonbench.validation.validate import validate as validate
@@ -43,6 +44,7 @@ _NAMES_BY_MODULE = {
     "studies.load": ("load_scene",),
     "timing.result": ("Sweep", "load_sweep"),
     "timing.sweeps": ("sweep",),
+    "validation.explain": ("explain",),
     "validation.outcome": ("Validation", "load_validation"),
     "validation.validate": ("validate", "validate_results"),
 }

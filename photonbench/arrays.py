@@ -1,4 +1,4 @@
-"""Names for array types."""
+"""Names for array types, and the way from a device to the host."""
 
 from typing import Any
 
@@ -11,3 +11,7 @@ Bools = NDArray[np.bool_]
 Rows = NDArray[np.float32]  # photons, (N, 4, 4), as `photons.rows` lays them out
 Array = NDArray[Any]
 DeviceArray = Any  # a NumPy or a CuPy array
+
+
+def on_host(array: DeviceArray) -> Array:
+    return array if isinstance(array, np.ndarray) else array.get()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from photonbench.arrays import Array, Rows
+from photonbench.arrays import Array, Rows, on_host
 from photonbench.backends.base import Job, Settings
 from photonbench.backends.native.backend import Harvest, Landing, NativeBackend, Plan, Takeoff
 from photonbench.backends.native.compilers import NO_COMPILER, compile_for_host
@@ -100,6 +100,5 @@ class CpuBackend(NativeBackend):
 
 
 def _read(job: Job, rows: range) -> Rows:
-    photons = job.light.rows(rows.start, rows.stop)
-    photons = photons if isinstance(photons, np.ndarray) else photons.get()
+    photons = on_host(job.light.rows(rows.start, rows.stop))
     return photons.copy() if photons.ctypes.data % 16 else photons  # the kernel loads 16 aligned bytes at a time
