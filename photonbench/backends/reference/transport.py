@@ -16,6 +16,8 @@ from photonbench.geometry.sensors import DETECT_ALL, sensors_of
 from photonbench.photons.trace import Process
 from photonbench.scene.scene import Scene
 
+_GRAZING = 1e-15  # a cosine whose sign is left to rounding
+
 
 class Transport:
     def __init__(self, scene: Scene, navigator: Navigator) -> None:
@@ -114,8 +116,9 @@ class Transport:
             hits.sensor = self._sensors.ids(paths.T, last_placements(paths.T))
 
     def _go_on(self, light: Arrivals) -> None:
-        """The direction picks the side, since a rough surface can turn a photon against its flag."""
-        crossed, returned = light.split(dot(light.direction, light.towards_near_side) < 0)
+        """The direction picks the side, since a rough surface can turn a photon against its flag; in doubt, the flag."""
+        rise, has_passed = dot(light.direction, light.towards_near_side), light.outcome >= Outcome.REFRACTED
+        crossed, returned = light.split((rise < -_GRAZING) | (has_passed & (rise < _GRAZING)))
         crossed.path = crossed.path_beyond
         outcome = crossed.outcome
         self._take_speed(crossed.where((outcome == Outcome.REFRACTED) | (outcome == Outcome.TRANSMITTED)))
