@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from photonbench.arrays import Rows
+from photonbench.arrays import Rows, on_host
 from photonbench.backends.base import Backend, Job, Settings
 from photonbench.backends.reference.ledger import Ledger
 from photonbench.backends.reference.photons import FLAG_OF_OUTCOME, Outcome, Photons
@@ -54,8 +54,7 @@ class ReferenceBackend(Backend):
         points = job.record_points if job.keep & {"record", "trace"} else 1
         for rows in job.batches(min(_BATCH, max(_POINTS_IN_BATCH // points, 1))):
             start = time.perf_counter()
-            given = job.light.rows(rows.start, rows.stop)
-            given = given if isinstance(given, np.ndarray) else given.get()
+            given = on_host(job.light.rows(rows.start, rows.stop))
             generated = time.perf_counter()
             ledger = Ledger(job, len(rows), self._navigator.layout)
             self._fly_all(self._births(job, given, rows.start, ledger), job, ledger)

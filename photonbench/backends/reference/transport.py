@@ -116,7 +116,7 @@ class Transport:
             hits.sensor = self._sensors.ids(paths.T, last_placements(paths.T))
 
     def _go_on(self, light: Arrivals) -> None:
-        """The direction picks the side, since a rough surface can turn a photon against its flag; in doubt, the flag."""
+        """A rough surface can turn a photon against its flag, so the direction picks the side unless it grazes."""
         rise, has_passed = dot(light.direction, light.towards_near_side), light.outcome >= Outcome.REFRACTED
         crossed, returned = light.split((rise < -_GRAZING) | (has_passed & (rise < _GRAZING)))
         crossed.path = crossed.path_beyond
