@@ -32,7 +32,10 @@ def plot_comparison(comparison: Comparison | str | os.PathLike[str], ax: Axes | 
     names = (f"{each.scene}, {each.backend}, {count(each.photons) if each.photons else 'all'}" for each in changes)
     ax.set_yticks(rows, map(plain, names), fontsize="small")
     ax.set(xscale="log", xlim=limits, ylim=(len(changes) - 0.4, -0.6), xlabel="Wall time over the baseline's")
-    ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+    ax.xaxis.set(
+        major_locator=LogLocator(subs=(1, 2, 5) if limits[1] < 100 * limits[0] else (1,)),
+        minor_formatter=NullFormatter(),
+    )
     ax.xaxis.set_major_formatter(FuncFormatter(lambda ratio, _: f"{ratio:g}"))
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     return ax

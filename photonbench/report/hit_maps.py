@@ -1,8 +1,10 @@
 """Where the hits of a run lie: on a plane, or by their direction from the middle of the detector."""
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm, Normalize
 
 from photonbench.arrays import Floats, Ints, Rows
 from photonbench.errors import InputError
@@ -20,6 +22,7 @@ _MANY_SENSORS = 16  # so many make a picture by themselves, and would beat again
 _SLICES, _WALL_SLICES = 50, 4  # points that lie in so few slices of an axis are on walls across it
 _FLAT = 0.3  # thickness over width
 _GREATEST_TRUE_ASPECT = 8
+_COLOURS = colormaps[COLOUR_MAP].with_extremes(under="0.9", bad="0.9")  # grey for no hit
 
 
 def plot_hit_map(
@@ -93,6 +96,12 @@ def _middle(points: Floats) -> Floats:
     return (points.min(axis=0) + points.max(axis=0)) / 2
 
 
+def _norm(values: Floats) -> Normalize:
+    """Logarithmic where a bright spot would hide the rest."""
+    lit = values[values > 0]
+    return LogNorm(lit.min(), lit.max()) if lit.max() > 10 * np.median(lit) else Normalize(lit.min() / 100, lit.max())
+
+
 def _draw_hits(ax: Axes, hits: Rows, view: str, bins: int) -> tuple[ScalarMappable, str]:
     corners = np.array([end(positions(piece), axis=0) for piece in pieces_of(hits) for end in (np.min, np.max)], float)
     if view == SPHERE:
@@ -104,8 +113,8 @@ def _draw_hits(ax: Axes, hits: Rows, view: str, bins: int) -> tuple[ScalarMappab
     flats = (_projected(positions(piece), view, _middle(corners)) for piece in pieces_of(hits))
     counts = sum(np.histogram2d(*flat.T, list(edges))[0] for flat in flats)
     area = (4 * np.pi if view == SPHERE else np.prod(high - low)) / bins**2
-    density = np.ma.masked_equal(counts, 0).T / area
-    return ax.pcolormesh(*edges, density, cmap=COLOUR_MAP, vmin=0, rasterized=True), f"Hits (1/{unit})"
+    density = np.transpose(counts) / area
+    return ax.pcolormesh(*edges, density, cmap=_COLOURS, norm=_norm(density), rasterized=True), f"Hits (1/{unit})"
 
 
 def _draw_sensors(ax: Axes, origins: Floats, hits: Ints, view: str) -> tuple[ScalarMappable, str]:
@@ -113,7 +122,7 @@ def _draw_sensors(ax: Axes, origins: Floats, hits: Ints, view: str) -> tuple[Sca
     places, place_of = np.unique(_projected(origins, view, _middle(origins)).round(6), axis=0, return_inverse=True)
     counts = np.bincount(place_of.ravel(), hits)
     order = counts.argsort()  # the brightest on top
-    size = float(np.clip((130_000 if view == SPHERE else 45_000) / len(places), 1, 200))
-    dots = ax.scatter(*places[order].T, size, counts[order], cmap=COLOUR_MAP, vmin=0, linewidths=0, rasterized=True)
+    size = float(np.clip((190_000 if view == SPHERE else 45_000) / len(places), 1, 200))
+    dots = ax.scatter(*places[order].T, size, counts[order], cmap=_COLOURS, norm=_norm(counts), lw=0, rasterized=True)
     ax.margins(0.5 / np.sqrt(len(places)) + 0.02)
     return dots, "Hits per sensor" if len(places) == len(origins) else "Hits on the sensors at a place"

@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from photonbench.arrays import Floats, Rows
-from photonbench.errors import InputError
+from photonbench.errors import InputError, warn
 from photonbench.photons.flags import FATE_OF_FLAG, Flag
 from photonbench.photons.rows import last_flags, positions
 from photonbench.report.hit_maps import PLANES, label_plane, on_plane
@@ -26,7 +26,7 @@ SENSOR_COLOUR = GREEN
 @dataclass(frozen=True, eq=False)
 class Paths:
     by_fate: dict[str, list[Floats]]  # the points of each path; in the order of drawing, so hits lie on top
-    box: Floats  # (2, 3): around them, less the far ends of those that leave the world
+    in_view: Floats  # (N, 3): their points, less the far ends of those that leave the world
 
 
 def paths_of(result: Result, count: int, history: str | None = None) -> Paths:
@@ -40,7 +40,7 @@ def paths_of(result: Result, count: int, history: str | None = None) -> Paths:
     for record in chosen:
         flags = np.trim_zeros(last_flags(record), "b")
         by_fate[FATE_OF_FLAG.get(Flag(int(flags[-1])), UNFINISHED)].append(positions(record[: len(flags)]))
-    return Paths({fate: paths for fate, paths in by_fate.items() if paths}, _box(chosen))
+    return Paths({fate: paths for fate, paths in by_fate.items() if paths}, _in_view(chosen))
 
 
 def plot_paths(
@@ -60,6 +60,8 @@ def plot_paths(
         raise InputError(f"The view {view!r} is unknown. Choose one of {', '.join(PLANES)}.")
     result, ax = result_of(result), axes_or_new(ax)
     paths, detector = paths_of(result, whole_number(count, "count", 1, 10**6), history), wireframe_of(result, scene)
+    if not detector.is_found:
+        warn(detector.note)
     ax.add_collection(LineCollection(list(on_plane(detector.volumes, view)), colors=GREY, linewidths=0.6, zorder=3))
     ax.add_collection(LineCollection(list(on_plane(detector.sensors, view)), colors=SENSOR_COLOUR, linewidths=0.8))
     size = np.clip(15_000 / (len(detector.dots) + 1), 0.5, 12)
@@ -70,7 +72,7 @@ def plot_paths(
     keys = {fate: FATE_COLOURS[fate] for fate in reversed(paths.by_fate)} | {"sensors": SENSOR_COLOUR}
     handles = [Line2D([], [], color=colour, label=name) for name, colour in keys.items()]
     ax.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
-    low, high = on_plane(paths.box, view)
+    low, high = on_plane(np.quantile(paths.in_view, [0, 1], axis=0), view)
     margin = 0.15 * (high - low).max() or 1
     ax.set(xlim=(low[0] - margin, high[0] + margin), ylim=(low[1] - margin, high[1] + margin))
     ax.grid(False)
@@ -78,9 +80,9 @@ def plot_paths(
     return ax
 
 
-def _box(records: Rows) -> Floats:
+def _in_view(records: Rows) -> Floats:
     flags = last_flags(records)
     for shown in ((flags != 0) & (flags != Flag.MI.value), flags != 0):
         if len(points := positions(records)[shown]) and np.ptp(points, axis=0).any():
-            return np.array([points.min(axis=0), points.max(axis=0)], float)
+            return points.astype(float)
     return np.array([[-1.0], [1.0]]) + (points[0] if len(points) else np.zeros(3))

@@ -34,6 +34,7 @@ class Wireframe:
     sensors: Floats  # the same
     dots: Floats  # (N, 3): the origins of sensors that have no outline
     note: str  # what is not drawn and why, or nothing
+    is_found: bool = True  # whether the GDML file was
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +54,10 @@ def wireframe_of(result: Result, scene: SceneLike | None = None) -> Wireframe:
     if (found := _scene_of(result, scene)) is None:
         note = (
             f"The detector is not drawn, but for a dot at each sensor's origin: {result.summary['scene']['file']}, "
-            "as this run read it, is neither beside the run's folder nor in the working folder. Name it with --scene."
+            "as this run read it, is neither beside the run's folder nor in the working folder. "
+            "Name it with --scene, or in Python with `scene`."
         )
-        return Wireframe(none, none, sample_of(origins, MOST_DOTS), note)
+        return Wireframe(none, none, sample_of(origins, MOST_DOTS), note, is_found=False)
     layout, sensor_paths = layout_of(found.world), set(table["path"])
     volumes, sensors, paths, drawn = [none], [none], set(), set()
     for copies, segments in _outlined(layout):
@@ -66,7 +68,7 @@ def wireframe_of(result: Result, scene: SceneLike | None = None) -> Wireframe:
         paths.update(copies.paths)
         drawn.add(copies.volume)
     left_out = len(layout.volumes) - len(drawn)
-    note = f"Of {len(layout.volumes):,} logical volumes, {left_out:,} are too small or too often repeated to be drawn."
+    note = f"Volumes too small or too often repeated to be drawn: {left_out:,} of {len(layout.volumes):,}."
     dots = sample_of(origins[~table["path"].isin(paths)], MOST_DOTS)
     return Wireframe(np.concatenate(volumes), np.concatenate(sensors), dots, note * bool(left_out))
 

@@ -7,7 +7,7 @@ from photonbench.report import comparison_tables, validation_tables
 from photonbench.report.comparison_plots import plot_comparison
 from photonbench.report.markdown import count, figure
 from photonbench.report.page.document import Page, gallery, prose
-from photonbench.report.page.facts import facts_table, machine_table, setup_of
+from photonbench.report.page.facts import facts_table, machine_table, scene_facts, setup_of
 from photonbench.report.sweep_files import sweep_plots
 from photonbench.report.sweep_tables import sweep_text
 from photonbench.report.validation_plots import plot_validation, quantities
@@ -30,7 +30,7 @@ def validation_page(folder: Path) -> Page:
             "Evidence": prose(validation_tables.evidence_table(validation), validation_tables.rule(validation)),
             "Histories": prose(validation_tables.histories_table(validation)),
             "Set-up": prose(facts_table(setups)),
-            "Machine": prose(machine_table({"value": validation.machine})),
+            "Machine": prose(machine_table({"": validation.machine})),
         },
     )
 
@@ -39,6 +39,7 @@ def sweep_page(folder: Path) -> Page:
     sweep = load_sweep(folder)
     checked = [entry["check"]["passed"] for entry in sweep.answers if entry.get("check")]
     answers = f"{'PASS' if sweep.passed else 'FAIL'}: {sum(checked)} of {len(checked)} checked answers are right. "
+    scenes = {f"scene {number}": scene_facts(each) for number, each in enumerate(sweep.record.get("scenes", ()), 1)}
     plots = {
         f"Plots of {scene}": gallery(
             {name: plot(sweep, scene=scene) for name, plot in sweep_plots(sweep, scene).items()}
@@ -53,8 +54,8 @@ def sweep_page(folder: Path) -> Page:
         sections={
             **plots,
             "Timings": prose(sweep_text(sweep)),
-            "Set-up": prose(facts_table({"value": sweep.record.get("options", {})})),
-            "Machine": prose(machine_table({"value": sweep.record.get("machine", {})})),
+            "Set-up": prose(facts_table({"": {**scenes, **sweep.record.get("options", {})}})),
+            "Machine": prose(machine_table({"": sweep.record.get("machine", {})})),
         },
     )
 
@@ -81,6 +82,6 @@ def _winners(sweep: Sweep) -> Iterator[str]:
         }
         best = max(rates, key=rates.__getitem__)
         yield (
-            f"The highest rate in {scene} is {figure(rates[best])} photons a second, "
-            f"end to end at {count(best.counts[-1])} photons ({best.label})."
+            f"Fastest in {scene}: {best.label}, with {figure(rates[best])} photons a second "
+            f"end to end at {count(best.counts[-1])} photons."
         )

@@ -28,9 +28,12 @@ def setup_of(record: Mapping[str, Any]) -> dict[str, Any]:
     """What was asked for in a run or a map; nothing for one side of a validation that another program made."""
     if not record:
         return {}
-    scene = record["scene"]
-    known = {"file": scene["file"], "digest": scene["digest"][:16], "edits": scene["edits"], "source": record["source"]}
-    return {**known, "first id": record["first_id"], **record["options"]}
+    scene = scene_facts({**record["scene"], "source": record["source"]})
+    return {**scene, "first id": record["first_id"], **record["options"]}
+
+
+def scene_facts(scene: Mapping[str, Any]) -> dict[str, Any]:
+    return {"file": scene["file"], "digest": scene["digest"][:16], "edits": scene["edits"], "source": scene["source"]}
 
 
 def _cell(value: Any) -> str:
@@ -45,7 +48,7 @@ def _words(value: Any) -> str:
         case bool():
             return "yes" if value else "no"
         case dict():
-            return "; ".join(f"{key}: {_words(part)}" for key, part in value.items())
+            return "; ".join(f"{key} {_words(part)}" for key, part in value.items() if part not in (None, []))
         case list():
             return ", ".join(map(_words, value))
     return str(value)

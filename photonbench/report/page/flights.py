@@ -59,8 +59,8 @@ def _page(kind: str, record: Mapping[str, Any], first: Mapping[str, str], sensor
             **first,
             "Fates": prose(_fates(record)),
             "Sensors": prose(*_sensors(sensors)),
-            "Set-up": prose(facts_table({"value": setup_of(record)}), seconds),
-            "Machine": prose(machine_table({"value": record["machine"]})),
+            "Set-up": prose(facts_table({"": setup_of(record)}), seconds),
+            "Machine": prose(machine_table({"": record["machine"]})),
         },
     )
 

@@ -19,13 +19,15 @@ from photonbench.simulation.arguments import SceneLike
 
 _MOST_PATHS = 300
 _MOST_POINTS = 50_000
+_OPAQUE_POINTS = 250  # a layer with more is drawn fainter, so that the others show through
 _DIGITS = 5  # of a coordinate, against the size of the view
 
 
 def viewer(result: Result, scene: SceneLike | None) -> str:
     paths = paths_of(result, int(np.clip(_MOST_POINTS // result["record"].shape[1], 1, _MOST_PATHS)))
     detector = wireframe_of(result, scene)
-    centre, radius = paths.box.mean(axis=0), 0.55 * float(np.linalg.norm(np.ptp(paths.box, axis=0)))
+    centre = np.quantile(paths.in_view, [0, 1], axis=0).mean(axis=0)
+    radius = 1.1 * float(np.linalg.norm(paths.in_view - centre, axis=1).max())
 
     def flat(points: Floats) -> list[float]:
         return (points - centre).round(_DIGITS - math.floor(math.log10(radius))).ravel().tolist()
@@ -34,10 +36,14 @@ def viewer(result: Result, scene: SceneLike | None) -> str:
         numbers = [number for dot in dots for number in flat(dot)]
         return {"colour": colour, "opacity": opacity, "lines": list(map(flat, lines)), "dots": numbers}
 
-    layers = {"sensors": layer(SENSOR_COLOUR, 0.6, detector.sensors, [detector.dots])}
+    layers = {}
     for fate, lines in paths.by_fate.items():
         ends = [line[-1] for line in lines if fate == "detected"]
-        layers[f"{fate} ({len(lines)})"] = layer(FATE_COLOURS[fate], 0.6 if ends else 0.3, lines, ends)
+        opacity = float(np.clip(_OPAQUE_POINTS / sum(map(len, lines)), 0.3 if ends else 0.12, 0.7))
+        layers[f"{fate} ({len(lines)})"] = layer(FATE_COLOURS[fate], opacity, lines, ends)
+    layers["sensors"] = layer(
+        SENSOR_COLOUR, 0.3 if len(detector.dots) > _OPAQUE_POINTS else 0.9, detector.sensors, [detector.dots]
+    )
     layers["volumes"] = layer(GREY, 0.8, detector.volumes)
     layers = {name: each for name, each in layers.items() if each["lines"] or each["dots"]}
     shown = sum(map(len, paths.by_fate.values()))
