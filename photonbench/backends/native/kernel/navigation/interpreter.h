@@ -99,7 +99,8 @@ INLINE bool interpreted_holds(const Geometry& geometry, int start, const Ray& ra
   });
 }
 
-INLINE Sides interpreted_sides(const Geometry& geometry, int start, const Ray& ray) {
+// Out of line, since its four copies would take a third of the time to compile a scene.
+OUT_OF_LINE Sides interpreted_sides(const Geometry& geometry, int start, Ray ray) {
   Sides found = kNeither;
   bool touched = false;
   KEEP_ROLLED for (Sides side = kAhead; side <= kBehind; ++side) {
