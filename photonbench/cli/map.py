@@ -62,11 +62,9 @@ def map(
 def show_map(folder: Path) -> None:
     """Draw a finished map's slices into its folder, and say what it holds."""
     from photonbench.maps.library import load_map
-    from photonbench.report.map_slices import map_slices
-    from photonbench.report.style import save
+    from photonbench.report.map_slices import save_map_slices
 
-    library = load_map(folder)
-    save(map_slices(library), library.folder / "slices", ["png"])
+    save_map_slices(library := load_map(folder))
     spans = ", ".join(f"{axis} {edges[0]:g} to {edges[-1]:g}" for axis, edges in zip("xyz", library.edges, strict=True))
     print(
         f"{' × '.join(str(bins) for bins in library.born.shape)} voxels, {(library.born > 0).sum():,} with light "

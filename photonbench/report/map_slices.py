@@ -1,5 +1,7 @@
 """Slices through a photon library."""
 
+import os
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
@@ -7,15 +9,15 @@ from matplotlib.figure import Figure
 
 from photonbench.arrays import Floats
 from photonbench.errors import InputError
-from photonbench.maps.library import Light, PhotonMap
-from photonbench.report.style import COLOUR_MAP, axes_or_new, new_figure, plain
+from photonbench.maps.library import Light, PhotonMap, load_map
+from photonbench.report.style import COLOUR_MAP, axes_or_new, new_figure, plain, save
 
 _GREATEST_TRUE_ASPECT = 8  # a longer slice is stretched, since it would be drawn as a line
 _PANEL, _LABELS = 3.0, 2.0  # inches: a slice's height, and the width that its labels and colour bar add
 
 
 def plot_map_slice(
-    library: PhotonMap,
+    library: PhotonMap | str | os.PathLike[str],
     axis: str = "z",
     at: float | None = None,
     *,
@@ -24,6 +26,8 @@ def plot_map_slice(
     ax: Axes | None = None,
 ) -> Axes:
     """The visibility in the layer of voxels at `at` mm along `axis`; by default in the middle of those with light."""
+    if not isinstance(library, PhotonMap):
+        library = load_map(library)
     if axis not in ("x", "y", "z"):
         raise InputError(f"The axis is {axis!r}. Choose x, y or z.")
     normal, ax = "xyz".index(axis), axes_or_new(ax)
@@ -45,6 +49,10 @@ def plot_map_slice(
         ax.set_aspect("equal")
     ax.grid(False)
     return ax
+
+
+def save_map_slices(library: PhotonMap) -> None:
+    save(map_slices(library), library.folder / "slices", ["png"])
 
 
 def map_slices(library: PhotonMap) -> Figure:
