@@ -56,7 +56,7 @@ def plot_spectrum(
         at_birth = ax.stairs(density(result["birth"]), edges, color=VERMILION, linestyle="--")
         ax.legend([detected, at_birth], [label or "when detected", "at birth"])
     ax.set(xlabel="Wavelength (nm)", ylabel="Hits (1/nm)")
-    return ax
+    return ax if len(now) else say_no_hits(ax)
 
 
 def plot_sensor_hits(result: ResultLike, ax: Axes | None = None) -> Axes:

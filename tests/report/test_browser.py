@@ -21,7 +21,9 @@ const done = arguments[0], canvas = document.querySelector("canvas");
 requestAnimationFrame(() => requestAnimationFrame(() => {
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height), xs = [], ys = [];
   for (let at = 0; at < data.length; at += 4) {
-    if (data[at] > 190 && data[at + 2] < 30) xs.push(at / 4 % canvas.width), ys.push(Math.floor(at / 4 / canvas.width));
+    if (data[at] < 190 || data[at + 1] > 110 || data[at + 2] > 30 || data[at + 3] < 100) continue;
+    xs.push((at / 4) % canvas.width);
+    ys.push(Math.floor(at / 4 / canvas.width));
   }
   const [left, right, top, bottom] = [xs, ys].flatMap((all) => [all.sort((a, b) => a - b)[0], all.at(-1)]);
   done(xs.length ? { width: right - left, height: bottom - top, x: (left + right) / 2 } : null);
@@ -38,7 +40,7 @@ def browser():
     options.binary_location = program
     for flag in [*FLAGS.split(), "disable-sync", "window-size=1200,1100", *["no-sandbox"] * (os.geteuid() == 0)]:
         options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
         yield opened
 

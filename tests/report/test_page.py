@@ -10,7 +10,7 @@ from photonbench.results.folder import output_folder
 from photonbench.timing.comparison import compare
 from tests.report.hostile import NAME
 from tests.scenes import Lab
-from tests.simulation.pads import pads
+from tests.simulation.pads import aimed, pads
 from tests.timing.made_up import samples, sweep_of
 
 ORDINARY = {"html", "head", "meta", "link", "title", "style", "body", "header", "main", "section", "footer", "div"}
@@ -86,7 +86,7 @@ def test_a_run_that_left_its_file_behind(run, tmp_path):
 @pytest.mark.parametrize("count", [0, 3])
 def test_a_run_without_sensors_or_photons(tmp_path, count, recwarn):
     options = {"backend": "reference", "save": "hit,seq,record", "out": tmp_path / "run"}
-    propagate(Lab().write(tmp_path), {"centre": [9000, 0, 0]}, count=count, **options)
+    propagate(Lab().write(tmp_path), aimed(((9000, 0, 0), (1, 0, 0))).repeat(count, axis=0), **options)
     page = page_of(tmp_path / "run")
     assert page.texts[2] == f"{count} photons gave 0 hits" + (" (0%). Born outside the world: 3." if count else ".")
     assert not page.images
