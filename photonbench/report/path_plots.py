@@ -59,7 +59,8 @@ def plot_paths(
     if view not in PLANES:
         raise InputError(f"The view {view!r} is unknown. Choose one of {', '.join(PLANES)}.")
     result, ax = result_of(result), axes_or_new(ax)
-    paths, detector = paths_of(result, whole_number(count, "count", 1, 10**6), history), wireframe_of(result, scene)
+    paths = paths_of(result, whole_number(count, "count", 1, 10**6), history)
+    detector = wireframe_of(result, paths.in_view, scene)
     if not detector.is_found:
         warn(detector.note)
     ax.add_collection(LineCollection(list(on_plane(detector.volumes, view)), colors=GREY, linewidths=0.6, zorder=3))

@@ -23,6 +23,7 @@ from photonbench.simulation.arguments import SceneLike
 from photonbench.studies.load import BUNDLED, load_scene
 
 MOST_SEGMENTS = 12_000
+_MOST_WITH_UNLIT = 1500  # segments: volumes away from the light are drawn only while the picture is plain
 MOST_DOTS = 20_000
 _MOST_SHAPES = 150
 _MOST_COPIES = MOST_SEGMENTS // 12  # as many boxes would use up all segments
@@ -47,8 +48,8 @@ class _Copies:
     translations: Floats
 
 
-def wireframe_of(result: Result, scene: SceneLike | None = None) -> Wireframe:
-    """The widest volumes first, as far as the segments last. Without its GDML file, only the sensors' origins."""
+def wireframe_of(result: Result, lit: Floats, scene: SceneLike | None = None) -> Wireframe:
+    """As far as the segments last, and first around the points `lit`. Without its file, only the sensors' origins."""
     table, none = result.sensor_table(), np.empty((0, 2, 3))
     origins = table[["x", "y", "z"]].to_numpy()
     if (found := _scene_of(result, scene)) is None:
@@ -60,7 +61,7 @@ def wireframe_of(result: Result, scene: SceneLike | None = None) -> Wireframe:
         return Wireframe(none, none, sample_of(origins, MOST_DOTS), note, is_found=False)
     layout, sensor_paths = layout_of(found.world), set(table["path"])
     volumes, sensors, paths, drawn = [none], [none], set(), set()
-    for copies, segments in _outlined(layout):
+    for copies, segments in _outlined(layout, np.quantile(np.concatenate([lit, origins]), [0, 1], axis=0)):
         is_sensor = np.array([path in sensor_paths for path in copies.paths])
         sensors += list(segments[is_sensor])
         if copies.volume or len(layout.volumes) == 1:  # an ordinary world would only frame the picture
@@ -68,7 +69,7 @@ def wireframe_of(result: Result, scene: SceneLike | None = None) -> Wireframe:
         paths.update(copies.paths)
         drawn.add(copies.volume)
     left_out = len(layout.volumes) - len(drawn)
-    note = f"Volumes too small or too often repeated to be drawn: {left_out:,} of {len(layout.volumes):,}."
+    note = f"Volumes left out as small, often repeated or far from the light: {left_out:,} of {len(layout.volumes):,}."
     dots = sample_of(origins[~table["path"].isin(paths)], MOST_DOTS)
     return Wireframe(np.concatenate(volumes), np.concatenate(sensors), dots, note * bool(left_out))
 
@@ -96,22 +97,33 @@ def _read_quietly(file: Path) -> Scene | None:
         return None
 
 
-def _outlined(layout: Layout) -> Iterator[tuple[_Copies, Floats]]:
-    """With their segments (copies, N, 2, 3). Width is the middle one of three sizes, so wires come last."""
-    navigator, order, room = Navigator(layout), itertools.count(), MOST_SEGMENTS
+def _outlined(layout: Layout, region: Floats) -> Iterator[tuple[_Copies, Floats]]:
+    """With their segments (copies, N, 2, 3). Those that reach into the region come first, and then the widest.
+
+    Width is the middle one of three sizes, so wires come last.
+    """
+    navigator, order, used = Navigator(layout), itertools.count(), 0
     outline = cache(lambda volume: outline_of(navigator.probe(volume), layout.shapes[volume].bounds))
     world = _Copies(0, np.array([f"/{layout.placements[0].name}"], object), np.eye(3)[None], np.zeros((1, 3)))
-    waiting = [(0.0, next(order), world)]
-    while waiting and room > 0 and outline.cache_info().currsize < _MOST_SHAPES:
-        copies = heapq.heappop(waiting)[2]
-        own = outline(copies.volume)
-        if len(own) * len(copies.paths) > room:
+    waiting = [(False, 0.0, next(order), world)]
+    while waiting and outline.cache_info().currsize < _MOST_SHAPES:
+        is_unlit, *_, copies = heapq.heappop(waiting)
+        room = (min(_MOST_WITH_UNLIT, MOST_SEGMENTS) if is_unlit else MOST_SEGMENTS) - used
+        if room <= 0 or len(own := outline(copies.volume)) * len(copies.paths) > room:
             continue
-        room -= max(len(own), 1) * len(copies.paths)
+        used += max(len(own), 1) * len(copies.paths)
         yield copies, np.einsum("cij,nej->cnei", copies.rotations, own) + copies.translations[:, None, None]
         for daughters in _daughters(layout, copies):
-            width = np.median(np.ptp(layout.shapes[daughters.volume].bounds, axis=0))
-            heapq.heappush(waiting, (-width, next(order), daughters))
+            bounds = layout.shapes[daughters.volume].bounds
+            width = sorted(bounds[1] - bounds[0])[1]
+            heapq.heappush(waiting, (not _reaches(daughters, bounds, region), -width, next(order), daughters))
+
+
+def _reaches(copies: _Copies, bounds: Floats, region: Floats) -> bool:
+    """Whether the box of any copy meets the region, or nearly does."""
+    apart = np.abs(copies.rotations @ bounds.mean(axis=0) + copies.translations - region.mean(axis=0))
+    spans = np.abs(copies.rotations) @ (bounds[1] - bounds[0]) + 1.02 * (region[1] - region[0])
+    return bool((2 * apart <= spans).all(axis=1).any())
 
 
 def _daughters(layout: Layout, mothers: _Copies) -> Iterator[_Copies]:

@@ -12,6 +12,8 @@ from photonbench.report.wireframe import wireframe_of
 from tests.scenes import Lab, box
 from tests.simulation.pads import aimed, pads
 
+LIT = np.zeros((1, 3))
+
 
 def outline(folder, solid):
     shape = layout_of(Lab(solid).load(folder).world).shapes[0]
@@ -40,7 +42,7 @@ def test_volumes_are_drawn_where_they_are_placed(tmp_path):
     lab = pads()
     lab.add("outer", box(100, 200, 40), "air", at=(0, 0, 300), rotation=(0, 0, np.pi / 2))
     lab.add("inner", box(10, 20, 2), "air", mother="outer", at=(30, 0, 0))
-    drawn = wireframe_of(propagate(lab.load(tmp_path), aimed(((0, 0, 0), (1, 0, 0))), backend="reference"))
+    drawn = wireframe_of(propagate(lab.load(tmp_path), aimed(((0, 0, 0), (1, 0, 0))), backend="reference"), LIT)
     outer, inner = product((-100, 100), (-50, 50), (280, 320)), product((-10, 10), (-35, -25), (299, 301))
     left, right = product((-210, -190), (-100, 100), (-150, 150)), product((190, 210), (-100, 200), (-100, 100))
     assert corners(drawn.volumes) == {*outer, *inner}
@@ -51,7 +53,7 @@ def test_volumes_are_drawn_where_they_are_placed(tmp_path):
 
 def test_sensors_beyond_the_limit_become_dots(run, monkeypatch):
     monkeypatch.setattr(wireframe, "MOST_SEGMENTS", 30)
-    drawn = wireframe_of(load_result(run))
+    drawn = wireframe_of(load_result(run), LIT)
     assert (len(drawn.sensors), drawn.dots.tolist()) == (0, [[-200, 0, 0], [200, 50, 0]])
     assert "1 of 2" in drawn.note
 
@@ -60,13 +62,21 @@ def test_a_file_is_drawn_only_as_the_run_read_it(run, tmp_path):
     file, moved = tmp_path / "lab.gdml", tmp_path / "moved.gdml"
     file.rename(moved)
     file.write_text(moved.read_text().replace('x="-200"', 'x="-250"'))
-    assert not wireframe_of(load_result(run)).is_found
-    assert len(wireframe_of(load_result(run), moved).sensors) == 24
+    assert not wireframe_of(load_result(run), LIT).is_found
+    assert len(wireframe_of(load_result(run), LIT, moved).sensors) == 24
     with pytest.raises(InputError, match=r"is not the lab\.gdml that this run read"):
-        wireframe_of(load_result(run), file)
+        wireframe_of(load_result(run), LIT, file)
 
 
 def test_edited_optics_leave_the_detector_the_same(tmp_path):
     scene = load_scene(pads().write(tmp_path), settings={"air.ABSLENGTH": 1e9})
     propagate(scene, aimed(((0, 0, 0), (1, 0, 0))), backend="reference", out=tmp_path / "run")
-    assert len(wireframe_of(load_result(tmp_path / "run")).sensors) == 24
+    assert len(wireframe_of(load_result(tmp_path / "run"), LIT).sensors) == 24
+
+
+def test_a_busy_picture_leaves_out_what_is_far_from_the_light(tmp_path, monkeypatch):
+    monkeypatch.setattr(wireframe, "_MOST_WITH_UNLIT", 30)
+    lab = pads()
+    lab.add("girder", box(900, 900, 10), "G4_Pb", at=(0, 0, 400))
+    result = propagate(lab.load(tmp_path), aimed(((0, 0, 0), (1, 0, 0))), backend="reference")
+    assert [len(wireframe_of(result, np.array([[0, 0, z]])).volumes) for z in (0, 400)] == [0, 12]

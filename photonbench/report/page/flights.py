@@ -54,7 +54,8 @@ def _page(kind: str, record: Mapping[str, Any], first: Mapping[str, str], sensor
         verdict=f"{photons:,} photons gave {hits:,} hits{share}.{_troubles(record)}",
         passed=None,
         lead=f"It took {record['steps']:,} steps and {duration(record['seconds']['wall'])} on "
-        f"{text(options['backend'])}, in {text(options['precision'])} precision.{merged}",
+        f"{text(options['backend'])}, in {text(options['precision'])} precision; compiling took "
+        f"{duration(record['seconds']['compile'])}.{merged}",
         sections={
             **first,
             "Fates": prose(_fates(record)),

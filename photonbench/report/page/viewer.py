@@ -25,7 +25,7 @@ _DIGITS = 5  # of a coordinate, against the size of the view
 
 def viewer(result: Result, scene: SceneLike | None) -> str:
     paths = paths_of(result, int(np.clip(_MOST_POINTS // result["record"].shape[1], 1, _MOST_PATHS)))
-    detector = wireframe_of(result, scene)
+    detector = wireframe_of(result, paths.in_view, scene)
     centre = np.quantile(paths.in_view, [0, 1], axis=0).mean(axis=0)
     radius = 1.1 * float(np.linalg.norm(paths.in_view - centre, axis=1).max())
 
@@ -39,12 +39,11 @@ def viewer(result: Result, scene: SceneLike | None) -> str:
     layers = {}
     for fate, lines in paths.by_fate.items():
         ends = [line[-1] for line in lines if fate == "detected"]
-        opacity = float(np.clip(_OPAQUE_POINTS / sum(map(len, lines)), 0.3 if ends else 0.12, 0.7))
+        opacity = float(np.clip(_OPAQUE_POINTS / sum(map(len, lines)), 0.35 if ends else 0.2, 0.7))
         layers[f"{fate} ({len(lines)})"] = layer(FATE_COLOURS[fate], opacity, lines, ends)
-    layers["sensors"] = layer(
-        SENSOR_COLOUR, 0.3 if len(detector.dots) > _OPAQUE_POINTS else 0.9, detector.sensors, [detector.dots]
-    )
-    layers["volumes"] = layer(GREY, 0.8, detector.volumes)
+    layers["volumes"] = layer(GREY, 0.35 if len(detector.volumes) > 4 * _OPAQUE_POINTS else 0.8, detector.volumes)
+    opacity = 0.3 if len(detector.dots) > _OPAQUE_POINTS else 0.9
+    layers["sensors"] = layer(SENSOR_COLOUR, opacity, detector.sensors, [detector.dots])
     layers = {name: each for name, each in layers.items() if each["lines"] or each["dots"]}
     shown = sum(map(len, paths.by_fate.values()))
     return Template(asset("viewer.html")).substitute(
