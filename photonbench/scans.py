@@ -29,10 +29,12 @@ def scan(
     measure: Callable[[Result], Mapping[str, Any]] | None = None,
     backend: str = "auto",
     precision: Precision = "double",
+    deterministic: bool = False,
     seed: int = 0,
     first_id: int = 0,
     max_steps: int = 1000,
     threads: int | None = None,
+    batch: int | None = None,
 ) -> "pd.DataFrame":
     """Fly the same photons at every combination of `values`, which maps "OWNER.PROPERTY" to what `--set` would take.
 
@@ -45,7 +47,16 @@ def scan(
     points = _points(values)
     scenes = _scenes(load_scene(scene), points)
     rows = []
-    with Simulation(scenes[0], backend, precision=precision, seed=seed, max_steps=max_steps, threads=threads) as run:
+    with Simulation(
+        scenes[0],
+        backend,
+        precision=precision,
+        deterministic=deterministic,
+        seed=seed,
+        max_steps=max_steps,
+        threads=threads,
+        batch=batch,
+    ) as run:
         for point, edited in zip(points, scenes, strict=True):
             if edited is not run.scene:
                 run.update(edited)

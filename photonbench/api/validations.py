@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from photonbench.backends.base import Precision
+from photonbench.report.markdown import write_markdown
 from photonbench.report.validation_plots import save_validation_plots
 from photonbench.report.validation_tables import validation_text
 from photonbench.results.folder import output_folder
@@ -59,7 +60,7 @@ def saved_in(out: str | os.PathLike[str] | None, overwrite: bool, work: Callable
         return work()
     with output_folder(out, overwrite=overwrite) as folder:
         validation = work()
-        (folder / "summary.md").write_text(validation_text(validation) + "\n", encoding="utf-8")
+        write_markdown(folder, validation_text(validation))
         save_validation_plots(validation, folder)
         write_validation(folder, validation)
     return validation

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from photonbench.cli.options import OverwriteOption
+from photonbench.cli.options import AlsoOutOption, OverwriteOption
 
 
 def compare(
@@ -15,11 +15,12 @@ def compare(
         float | None,
         typer.Option(metavar="SHARE", help="The slowdown to accept; by default 0.1 on a GPU and 0.35 on the host."),
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also save the comparison in this folder.")] = None,
+    out: AlsoOutOption = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Hold a sweep against its baseline, as Markdown. Fails on a real slowdown, or if the physics moved."""
     from photonbench.report.comparison_tables import comparison_text
+    from photonbench.report.markdown import write_markdown
     from photonbench.results.folder import output_folder
     from photonbench.timing import comparison
 
@@ -27,7 +28,7 @@ def compare(
     summary = comparison_text(result)
     if out is not None:
         with output_folder(out, overwrite=overwrite) as folder:
-            (folder / "summary.md").write_text(summary + "\n", encoding="utf-8")
+            write_markdown(folder, summary)
             result.write(folder)
     print(summary)
     if not result.passed:

@@ -12,7 +12,7 @@ def doctor(
 ) -> None:
     """Show what is installed, whether it fits together, and the cure where it does not."""
     from photonbench.backends.registry import BACKENDS
-    from photonbench.timing.contenders import missing_backends
+    from photonbench.simulation.engine import missing_backends
     from photonbench.timing.doctor import diagnose
     from photonbench.timing.probes import probed_record
 

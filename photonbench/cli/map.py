@@ -1,13 +1,12 @@
 """`photonbench map`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from photonbench.cli.options import RunOptions, SceneArgument, Without, count_option, parse_numbers
-from photonbench.cli.run import print_record
+from photonbench.cli.options import RunOptions, SceneArgument, Unused, Without, count_option, parse_numbers
+from photonbench.cli.run import print_record, resumable
 from photonbench.errors import InputError
 
 _BOUNDS, _BINS = "X0,X1,Y0,Y1,Z0,Z1", "NX,NY,NZ"
@@ -15,7 +14,7 @@ _BOUNDS, _BINS = "X0,X1,Y0,Y1,Z0,Z1", "NX,NY,NZ"
 
 def map(
     scene: SceneArgument,
-    options: Annotated[RunOptions, Without("photons", "gensteps", "source_volume", "save")],
+    options: Annotated[RunOptions, Without("photons", "gensteps", "source_volume"), Unused("save")],
     bounds: Annotated[
         str | None, typer.Option(metavar=_BOUNDS, help="In mm; by default around the medium, or all that is clear.")
     ] = None,
@@ -48,13 +47,9 @@ def map(
     colour = source if wavelength is None else {"wavelength": wavelength}
     plan = plan_map(loaded, grid_for(loaded, corners, divisions, medium), count, medium, colour, numbers)
     out = options.out or ranks.broadcast(new_folder_name(loaded.name, "map"))
-    with Engine(loaded, options.backend, ranks.place(options.engine_settings(), options.backend)) as engine:
-        try:
-            fly_map(engine, plan, out, options.overwrite, ranks)
-        except SystemExit:  # as `cli.app` reports a signal
-            if ranks.is_first:
-                typer.echo(f"Interrupted. To go on, repeat the command with --out {shlex.quote(str(out))}.", err=True)
-            raise
+    settings = ranks.place(options.engine_settings(), options.backend)
+    with Engine(loaded, options.backend, settings) as engine, resumable(out, ranks):
+        fly_map(engine, plan, out, options.overwrite, ranks)
     if ranks.is_first:
         show_map(out)
 

@@ -1,21 +1,22 @@
 """The options that commands share.
 
 A command takes them all through one parameter of type `RunOptions`, or some of them through
-`Annotated[RunOptions, Without("save")]`. `spread_options` turns that parameter into the options themselves.
+`Annotated[RunOptions, Without("photons")]`. `spread_options` turns that parameter into the options themselves.
 """
 
 import functools
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import Field, dataclass, fields
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from photonbench.errors import InputError
+from photonbench.errors import InputError, warn
+from photonbench.words import split_list
 
 if TYPE_CHECKING:
     from photonbench.backends.base import Job, Settings
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 _LIGHT, _ENGINE, _OPTICS, _OUTPUT = "Light", "Engine", "Optics", "Output"
 
 
-def parse_count(text: str | int) -> int:
+def parse_count(text: str | int, option: str | None = None) -> int:
     """A whole number from 0 to 2^64 - 1, exactly, also when written as 1e6 or 2.5e18."""
     try:
         value = Decimal(text)
@@ -32,12 +33,8 @@ def parse_count(text: str | int) -> int:
             return int(value)
     except InvalidOperation:
         pass
-    raise typer.BadParameter(f"{text!r} is not a whole number from 0 to 2^64 - 1. Write it as 1000000 or 1e6.")
-
-
-def split_list(text: str) -> list[str]:
-    """The items between commas or spaces."""
-    return text.replace(",", " ").split()
+    message = f"{text!r} is not a whole number from 0 to 2^64 - 1. Write it as 1000000 or 1e6."
+    raise typer.BadParameter(message, param_hint=option)
 
 
 def parse_numbers(text: str, option: str, form: str) -> tuple[float, ...]:
@@ -63,6 +60,7 @@ SceneArgument = Annotated[
     str, typer.Argument(metavar="SCENE", help="A bundled scene's name, a GDML file or a study file.")
 ]
 OutOption = Annotated[Path | None, _option("The folder to write; by default a new one.", _OUTPUT, "DIR")]
+AlsoOutOption = Annotated[Path | None, _option("Also save what is printed, and its data, here.", _OUTPUT, "DIR")]
 OverwriteOption = Annotated[bool, _option("Replace a result that is in --out.", _OUTPUT, None, "--overwrite")]
 
 
@@ -71,7 +69,9 @@ class RunOptions:
     photons: Annotated[Path | None, _option("Photons from a .npy or CSV file.", _LIGHT, "FILE")] = None
     gensteps: Annotated[Path | None, _option("Opticks's gensteps, or a table of steps.", _LIGHT, "FILE")] = None
     source: Annotated[Path | None, _option("A source in TOML, or a torch in JSON.", _LIGHT, "FILE")] = None
-    source_volume: Annotated[str | None, _option("Fill these volumes with isotropic light.", _LIGHT, "GLOB")] = None
+    source_volume: Annotated[
+        list[str] | None, _option("Fill these volumes with isotropic light. May be repeated.", _LIGHT, "GLOB")
+    ] = None
     wavelength: Annotated[float | None, _option("Of --source-volume; 420 by default.", _LIGHT, "NM")] = None
     count: Annotated[int | None, count_option("Photons, such as 1e6; by default the source's own.", _LIGHT)] = None
     backend: Annotated[str, _option("auto, gpu, cpu, reference or geant4.", _ENGINE, "NAME")] = "auto"
@@ -109,12 +109,21 @@ class RunOptions:
         if len(named) > 1:
             raise InputError(f"{' and '.join('--' + name.replace('_', '-') for name in named)} exclude each other.")
         if self.source_volume is not None:
-            return {"volume": self.source_volume, "wavelength": 420.0 if self.wavelength is None else self.wavelength}
+            globs = self.source_volume if len(self.source_volume) > 1 else self.source_volume[0]
+            return {"volume": globs, "wavelength": 420.0 if self.wavelength is None else self.wavelength}
         if self.wavelength is not None:
             raise InputError("--wavelength goes with --source-volume. Every other source states its own.")
         if self.photons or self.gensteps:
             return {named[0]: self.photons or self.gensteps}
         return self.source
+
+    def list_or_one(self, listed: Any, single: str) -> Any:
+        """Where a command has `--backends` or `--counts`, `--backend` and `--count` mean a list of one."""
+        if single not in self.given:
+            return listed
+        if listed is not None:
+            raise InputError(f"--{single} and --{single}s exclude each other.")
+        return [getattr(self, single)]
 
     def engine_settings(self) -> "Settings":
         from photonbench.simulation.arguments import checked_settings
@@ -145,6 +154,10 @@ class Without:
         self.names = names
 
 
+class Unused(Without):
+    """Names those that it takes with a warning, so that one line of options serves it as well as `run`."""
+
+
 def spread_options(command: Callable[..., None]) -> Callable[..., None]:
     """The command as Typer must see it."""
     own = dict(inspect.signature(command, eval_str=True).parameters)
@@ -152,7 +165,9 @@ def spread_options(command: Callable[..., None]) -> Callable[..., None]:
     holder = next((name for name, kind in kinds.items() if RunOptions in (kind, *get_args(kind))), None)
     if holder is None:
         return command
-    left_out = {name for mark in get_args(own.pop(holder).annotation)[1:] for name in mark.names}
+    marks = get_args(own.pop(holder).annotation)[1:]
+    unused = {name for mark in marks if isinstance(mark, Unused) for name in mark.names}
+    left_out = {name for mark in marks for name in mark.names} - unused
     shared = [field for field in fields(RunOptions) if field.name not in {*left_out, *own, "given"}]
 
     @functools.wraps(command)
@@ -161,14 +176,21 @@ def spread_options(command: Callable[..., None]) -> Callable[..., None]:
         given = frozenset(
             name for name in chosen if (by := context.get_parameter_source(name)) and by.name != "DEFAULT"
         )
+        for name in sorted(given & unused):
+            warn(f"--{name} has no effect on `{command.__name__}`. It is an option of `run`.")
         command(**values, **{holder: RunOptions(**chosen, given=given)})
 
     by_name = inspect.Parameter.KEYWORD_ONLY
     parameters = [
         inspect.Parameter("context", by_name, annotation=typer.Context),
         *(parameter.replace(kind=by_name) for parameter in own.values()),
-        *(inspect.Parameter(field.name, by_name, default=field.default, annotation=field.type) for field in shared),
+        *(_parameter(field, is_hidden=field.name in unused) for field in shared),
     ]
     spread.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     vars(spread)["__signature__"] = inspect.Signature(parameters)
     return spread
+
+
+def _parameter(field: Field[Any], is_hidden: bool) -> inspect.Parameter:
+    kind = Annotated[get_args(field.type)[0], typer.Option(hidden=True)] if is_hidden else field.type
+    return inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=kind)

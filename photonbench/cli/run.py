@@ -1,12 +1,18 @@
 """`photonbench run`."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from photonbench.cli.options import RunOptions, SceneArgument, count_option, parse_numbers
+from photonbench.words import counted
+
+if TYPE_CHECKING:
+    from photonbench.simulation.ranks import Ranks
 
 
 def run(
@@ -29,24 +35,39 @@ def run(
     from photonbench.simulation.runs import run_to_folder
 
     ranks = launched_ranks()
-    bins = None if time_bins is None else TimeBins(*parse_numbers(time_bins, "--time-bins", "START,STOP,N"))
+    bins = None if time_bins is None else TimeBins.checked(parse_numbers(time_bins, "--time-bins", "START,STOP,N"))
     loaded = options.load_scene(scene)
     job = options.job(loaded, record_points)
     out = options.out or ranks.broadcast(new_folder_name(loaded.name, "run"))
     with Engine(loaded, options.backend, ranks.place(options.engine_settings(), options.backend)) as engine:
         run_to_folder(engine, job, bins, out, options.overwrite, ranks)
     if ranks.is_first:
-        print_record(read_record(out.expanduser(), "run"), out)
+        print_record(read_record(out, "run"), out)
+
+
+@contextmanager
+def resumable(out: Path, ranks: "Ranks") -> Iterator[None]:
+    """Around work that keeps its finished parts: says how to go on after Ctrl-C or a batch system's SIGTERM."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        if ranks.is_first:
+            typer.echo(f"Interrupted. To go on, repeat the command with --out {shlex.quote(str(out))}", err=True)
+        raise
 
 
 def print_record(record: Mapping[str, Any], out: Path) -> None:
     """What a run, a map or a merge of them did, in a few lines."""
-    options, flown = record["options"], record["photons"] + record["branches"]
+    flown, parts = record["photons"] + record["branches"], record.get("parts", [record])
+    backends, precisions = (
+        " and ".join(dict.fromkeys(part["options"][name] for part in parts)) for name in ("backend", "precision")
+    )
     branches = f" and {record['branches']:,} branches" if record["branches"] else ""
     ranks = f" on {len(record['ranks'])} ranks" if len(record.get("ranks", ())) > 1 else ""
     print(
-        f"{record['scene']['name']}: {record['photons']:,} photons{branches}, {record['steps']:,} steps, "
-        f"{record['seconds']['wall']:.3g} s ({options['backend']}{ranks}, {options['precision']} precision)"
+        f"{record['scene']['name']}: {counted(record['photons'], 'photon')}{branches}, "
+        f"{counted(record['steps'], 'step')}, "
+        f"{record['seconds']['wall']:.3g} s ({backends}{ranks}, {precisions} precision)"
     )
     for fate, count in record["fates"].items():
         print(f"  {fate:<9}{count:>{len(f'{flown:,}')},}  {count / max(flown, 1):7.2%}")

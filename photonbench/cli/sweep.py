@@ -1,13 +1,13 @@
 """`photonbench sweep`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from photonbench.cli.options import RunOptions, Without, count_option, parse_count, split_list
-from photonbench.errors import InputError
+from photonbench.cli.options import RunOptions, Unused, count_option, parse_count
+from photonbench.cli.run import resumable
+from photonbench.words import split_list
 
 _TIMING = "Timing"
 _SHARED_WITH_SUITES = ("precision", "deterministic", "seed", "first_id", "max_steps", "threads", "batch")
@@ -18,7 +18,7 @@ def _option(help: str, metavar: str) -> Any:
 
 
 def sweep(
-    options: Annotated[RunOptions, Without("save")],
+    options: Annotated[RunOptions, Unused("save")],
     scenes: Annotated[
         list[str] | None, typer.Argument(metavar="SCENE...", help="Bundled scenes' names, GDML files or study files.")
     ] = None,
@@ -50,9 +50,10 @@ def sweep(
         suite=suite,
         settings=options.settings or (),
         sensors=options.sensor or (),
+        detection=options.detection,
         ranks=ranks,
-        backends=_list_or_one(backends, options, "backend"),
-        counts=_list_or_one(counts and [parse_count(text) for text in split_list(counts)], options, "count"),
+        backends=options.list_or_one(backends, "backend"),
+        counts=options.list_or_one(counts and [parse_count(text, "--counts") for text in split_list(counts)], "count"),
         warmups=warmups,
         repeats=repeats,
         budget=budget,
@@ -60,21 +61,9 @@ def sweep(
         **{name: getattr(options, name) for name in _SHARED_WITH_SUITES if name in options.given},
     )
     out = options.out or ranks.broadcast(new_folder_name(suite.stem if suite else plan.cases[0].name, "sweep"))
-    try:
+    with resumable(out, ranks):
         result = run_plan(plan, ranks, external, out, options.overwrite, write_sweep_files)
-    except (KeyboardInterrupt, SystemExit):  # Ctrl-C, or a batch system's SIGTERM
-        print(f"Stopped. Finished samples are kept: to go on, repeat the command with --out {out}", file=sys.stderr)
-        raise
     if ranks.is_first:
         print(f"Samples and plots are in {out}\n\n{sweep_text(result)}")
     if not result.passed:
         raise typer.Exit(1)
-
-
-def _list_or_one(listed: Any, options: RunOptions, single: str) -> Any:
-    """`--backend` and `--count` mean a list of one."""
-    if single not in options.given:
-        return listed
-    if listed is not None:
-        raise InputError(f"--{single} and --{single}s exclude each other.")
-    return [getattr(options, single)]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from photonbench.cli.options import RunOptions, Without
+from photonbench.cli.options import RunOptions, Unused
 from photonbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ BackendsOption = Annotated[
     str | None,
     typer.Option(
         metavar="A,B",
-        help="By default the fastest backend at hand, and geant4 or else reference.",
+        help="By default --backend, against geant4 or else reference.",
         rich_help_panel="Engine",
     ),
 ]
@@ -27,7 +27,7 @@ def validate(
     scene: Annotated[
         str, typer.Argument(metavar="SCENE|DIR", help="A bundled scene's name, a GDML or study file; or a saved run.")
     ],
-    options: Annotated[RunOptions, Without("backend", "save")],
+    options: Annotated[RunOptions, Unused("save")],
     other: Annotated[
         Path | None, typer.Argument(metavar="[DIR]", help="A second saved run. Either may be Opticks's arrays.")
     ] = None,
@@ -40,23 +40,17 @@ def validate(
     ] = False,
 ) -> None:
     """Check that two backends give the same photons, or that two saved runs agree. Exits with 1 if not."""
-    from photonbench.report.validation_plots import save_validation_plots
+    from photonbench.api.validations import saved_in
     from photonbench.report.validation_tables import validation_text
-    from photonbench.results.folder import new_folder_name, output_folder
-    from photonbench.validation.outcome import write_validation
+    from photonbench.results.folder import new_folder_name
 
     if other is None:
         name, work = _of_scene(scene, options, backends, independent)
     else:
         name, work = _of_folders(Path(scene), other, options, backends)
     out = options.out or new_folder_name(name, "validation")
-    with output_folder(out, overwrite=options.overwrite) as folder:
-        validation = work()
-        summary = validation_text(validation)
-        (folder / "summary.md").write_text(summary + "\n", encoding="utf-8")
-        save_validation_plots(validation, folder)
-        write_validation(folder, validation)
-    print(f"{summary}\nSaved in {out}")
+    validation = saved_in(out, options.overwrite, work)
+    print(f"{validation_text(validation)}\nSaved in {out}")
     if not validation.passed:
         raise typer.Exit(1)
 
@@ -72,9 +66,8 @@ def _of_scene(
         if Path(scene).is_dir():
             raise InputError(f"{scene} is a folder. Name a second one to compare it with, or name a scene.") from None
         raise
-    return loaded.name, partial(
-        validate_job, loaded, options.job(loaded), backends, options.engine_settings(), independent
-    )
+    pair = options.list_or_one(backends, "backend")
+    return loaded.name, partial(validate_job, loaded, options.job(loaded), pair, options.engine_settings(), independent)
 
 
 def _of_folders(

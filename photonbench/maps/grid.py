@@ -34,7 +34,7 @@ def grid_for(scene: Scene, bounds: Sequence[float] | None, bins: Sequence[float]
     if bins is None:
         sides = corners[1] - corners[0]
         bins = np.maximum(1, np.round(_USUAL_BINS * sides / sides.max())).tolist()
-    if len(bins) != 3:
+    if np.shape(bins) != (3,):
         raise InputError(f"--bins is {bins}. Give three numbers, as NX,NY,NZ.")
     nx, ny, nz = (whole_number(number, "Each of --bins", 1, MAX_VOXELS) for number in bins)
     if nx * ny * nz > MAX_VOXELS:

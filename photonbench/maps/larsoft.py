@@ -9,6 +9,7 @@ import numpy as np
 from photonbench.arrays import Array, Floats, Ints
 from photonbench.errors import InputError
 from photonbench.results.export import write_root
+from photonbench.words import split_list
 
 CHANNEL_CHOICES = (
     'LArSoft numbers its channels by position, each experiment in its own way. Choose "id" for the sensor ids, '
@@ -21,7 +22,7 @@ def channel_numbers(channels: str | Sequence[int], positions: Floats) -> Ints:
     """By sensor; -1 for one that is left out."""
     if not isinstance(channels, str):
         return _checked_list(np.asarray(channels), len(positions))
-    words = channels.lower().replace(",", " ").split()
+    words = split_list(channels.lower())
     if words == ["id"]:
         return np.arange(len(positions))
     if not all(re.fullmatch("[+-]?[xyz]", word) for word in words) or sorted(w[-1] for w in words) != ["x", "y", "z"]:

@@ -33,7 +33,6 @@ from photonbench.simulation.arguments import (
     check_ids,
     checked_numbers,
     checked_settings,
-    scene_of,
     whole_number,
 )
 from photonbench.simulation.engine import Engine
@@ -41,6 +40,7 @@ from photonbench.simulation.no_hits import why_no_sensors
 from photonbench.simulation.ranks import ONE_PROCESS, Ranks
 from photonbench.sources.choose import Source
 from photonbench.sources.voxels import VoxelLight, colour_of, voxel_light
+from photonbench.studies.load import load_scene
 
 USUAL_COUNT = 1000
 
@@ -77,7 +77,7 @@ def make_map(
     `bounds` are x0, x1, y0, y1, z0, z1 in mm. With `medium`, a glob over materials and volumes, photons are born only
     there. They have the colour of `source`, such as `{"wavelength": 128}`, or else of the scene's own.
     """
-    loaded = scene_of(scene)
+    loaded = load_scene(scene)
     numbers = checked_numbers(seed, first_id, max_steps, batch)
     plan = plan_map(loaded, grid_for(loaded, bounds, bins, medium), count, medium, source, numbers)
     with Engine(loaded, backend, checked_settings(precision, deterministic, threads)) as engine:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 _TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
 
@@ -52,3 +53,8 @@ def with_error(value: str, relative_error: float) -> str:
     if math.isnan(relative_error):
         return value
     return f"{value} ± {relative_error:.{1 if relative_error < 0.0995 else 0}%}"
+
+
+def write_markdown(folder: Path, summary: str) -> None:
+    """What a command printed, as `summary.md`."""
+    (folder / "summary.md").write_text(summary + "\n", encoding="utf-8")

@@ -8,6 +8,7 @@ from photonbench.inspection.contents import Contents, MaterialEntry, SurfaceEntr
 from photonbench.inspection.findings import Finding
 from photonbench.report.markdown import table
 from photonbench.scene.structure import plain_name
+from photonbench.words import counted
 
 _ROWS = 60
 _FINDINGS_A_TOPIC = 15
@@ -17,11 +18,11 @@ _LEVELS = 12
 def contents_text(name: str, contents: Contents) -> str:
     volumes = contents.volumes
     totals = [
-        _counted(len(volumes), "volume"),
-        _counted(sum(volume.copies for volume in volumes), "placement"),
-        _counted(len(contents.materials), "material"),
-        _counted(len(contents.surfaces), "surface"),
-        _counted(sum(volume.sensors for volume in volumes), "sensor"),
+        counted(len(volumes), "volume"),
+        counted(sum(volume.copies for volume in volumes), "placement"),
+        counted(len(contents.materials), "material"),
+        counted(len(contents.surfaces), "surface"),
+        counted(sum(volume.sensors for volume in volumes), "sensor"),
     ]
     tables = [
         _table(["Volume", "Solid", "Material", "Size (mm)", "Copies", "Sensors"], [*map(_volume, _folded(volumes))], 4),
@@ -47,7 +48,7 @@ def finding_lines(findings: Sequence[Finding]) -> Iterator[str]:
 
 def verdict(findings: Sequence[Finding]) -> str:
     counts = Counter(finding.severity for finding in findings)
-    found = [_counted(counts[kind], kind) for kind in ("error", "problem", "warning") if counts[kind]]
+    found = [counted(counts[kind], kind) for kind in ("error", "problem", "warning") if counts[kind]]
     return f"{'FAIL' if counts['error'] or counts['problem'] else 'PASS'}: {', '.join(found) or 'nothing found'}."
 
 
@@ -79,7 +80,7 @@ def _material(entry: MaterialEntry) -> list[str]:
 
 
 def _surface(entry: SurfaceEntry) -> list[str]:
-    places = [_counted(count, kind) for count, kind in ((entry.skins, "skin"), (entry.borders, "border")) if count]
+    places = [counted(count, kind) for count, kind in ((entry.skins, "skin"), (entry.borders, "border")) if count]
     on = ", ".join(places) or "nothing"
     return [_cell(entry.name), entry.model, entry.finish, entry.type, on, _cell(" ".join(entry.properties))]
 
@@ -87,7 +88,3 @@ def _surface(entry: SurfaceEntry) -> list[str]:
 def _cell(name: str) -> str:
     """Names are for copying into a glob, so they are escaped only where they would upset a terminal."""
     return name if name.isprintable() else ascii(name)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

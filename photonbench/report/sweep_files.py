@@ -6,6 +6,7 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 
+from photonbench.report.markdown import write_markdown
 from photonbench.report.scaling_plots import plot_strong_scaling, plot_weak_scaling
 from photonbench.report.style import save
 from photonbench.report.sweep_plots import plot_phases, plot_speedup, plot_throughput, plot_time, shown_curves
@@ -25,7 +26,7 @@ def sweep_plots(sweep: Sweep, scene: str) -> dict[str, Callable[..., Axes]]:
 
 
 def write_sweep_files(sweep: Sweep, folder: Path) -> None:
-    (folder / "summary.md").write_text(sweep_text(sweep) + "\n", encoding="utf-8")
+    write_markdown(folder, sweep_text(sweep))
     for number, scene in enumerate(sweep.scenes, 1):
         prefix = f"{number}-{re.sub(r'[^A-Za-z0-9]+', '-', scene)[:60]}-" if len(sweep.scenes) > 1 else ""
         for name, plot in sweep_plots(sweep, scene).items():

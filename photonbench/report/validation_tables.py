@@ -7,6 +7,7 @@ from photonbench.validation.aligned import Agreement, Group
 from photonbench.validation.differences import TOLERANCES
 from photonbench.validation.outcome import Validation
 from photonbench.validation.statistical import OTHER_HISTORIES, Statistics, history_table
+from photonbench.words import counted
 
 _HISTORY_ROWS = 15
 _GROUP_ROWS = 15  # validation.json has them all
@@ -20,7 +21,7 @@ def validation_text(validation: Validation) -> str:
 
 def heading(validation: Validation) -> str:
     first, second = (
-        f"{text(label)} ({summary.photons:,} photons)"
+        f"{text(label)} ({counted(summary.photons, 'photon')})"
         for label, summary in zip(validation.labels, validation.summaries, strict=True)
     )
     scenes = dict.fromkeys(text(run["scene"]["name"]) for run in validation.runs if run)

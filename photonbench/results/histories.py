@@ -9,6 +9,7 @@ import numpy as np
 from photonbench.arrays import Array, Bools, Ints
 from photonbench.errors import InputError
 from photonbench.photons.flags import FATE_OF_FLAG, HISTORY_LENGTH, Flag
+from photonbench.words import split_list
 
 _BY_CODE = {flag.bit_length() % 16: flag for flag in Flag}  # MI's code is 0, like that of no flag
 
@@ -20,7 +21,7 @@ class Histories:
 
     def matching(self, pattern: str) -> Bools:
         """By photon. A `*` stands for any number of flags."""
-        words = pattern.upper().replace(",", " ").replace("*", " * ").split()
+        words = split_list(pattern.upper().replace("*", " * "))
         for word in words:
             if word != "*" and word not in Flag.__members__:
                 raise InputError(

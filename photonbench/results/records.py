@@ -24,7 +24,7 @@ def read_record(
     folder: str | os.PathLike[str], kind: str, needed: Iterable[str] = (), version: int = 1
 ) -> dict[str, Any]:
     """`needed` are keys that it must have, and `version` is the newest that the caller can read."""
-    file = Path(folder, f"{kind}.json")
+    file = Path(folder, f"{kind}.json").expanduser()
     if not file.parent.is_dir():
         raise InputError(f"There is no folder {folder}. Name one that photonbench wrote with --out.")
     if (found := _parse(file)) is None:

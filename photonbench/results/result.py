@@ -25,6 +25,7 @@ from photonbench.results.records import write_record
 from photonbench.results.sensors import SensorTable, read_sensors, sensor_table, write_sensors
 from photonbench.results.stores import FileStore, open_array
 from photonbench.scene.scene import Scene
+from photonbench.words import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +46,11 @@ class Result:
     folder: Path | None = None
 
     def __repr__(self) -> str:
-        return f"<Result: {self.photons:,} photons in {self.summary['scene']['name']}, {self.fates['detected']:,} hits>"
+        photons, hits = counted(self.photons, "photon"), counted(self.fates["detected"], "hit")
+        return f"<Result: {photons} in {self.summary['scene']['name']}, {hits}>"
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.arrays
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.arrays:

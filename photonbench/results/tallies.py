@@ -1,14 +1,17 @@
 """Counts and time histograms for each sensor. They are made where the hits are, with what NumPy and CuPy share."""
 
 import math
+import reprlib
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from photonbench.arrays import Array, DeviceArray, Ints
+from photonbench.arrays import Array, DeviceArray, Ints, on_host
 from photonbench.errors import InputError
 from photonbench.photons.rows import sensor_ids, times
+from photonbench.words import counted
 
 MAX_TIME_CELLS = 2**28  # sensors times bins: 2 GB of counts
 
@@ -26,7 +29,7 @@ def count_keys(xp: Any, keys: DeviceArray) -> Counts:
         found, counts = present + least, dense[present]
     else:
         found, counts = xp.unique(keys, return_counts=True)
-    return (found, counts) if xp is np else (found.get(), counts.get())
+    return on_host(found), on_host(counts)
 
 
 @dataclass(frozen=True)
@@ -35,14 +38,19 @@ class TimeBins:
 
     start: float
     stop: float
-    count: float  # whole
+    count: int
 
-    def __post_init__(self) -> None:
-        if not (-math.inf < self.start < self.stop < math.inf and self.count >= 1 and self.count % 1 == 0):
-            raise InputError(
-                f"The time bins {self.start}, {self.stop}, {self.count} make no sense. "
-                "Give the start in ns, a later stop and a whole number of bins, such as 0,200,100."
-            )
+    @classmethod
+    def checked(cls, given: Any) -> Self:
+        """From the start, the stop and the count."""
+        with suppress(TypeError, ValueError):
+            start, stop, count = map(float, given)
+            if -math.inf < start < stop < math.inf and count >= 1 and count % 1 == 0:
+                return cls(start, stop, int(count))
+        raise InputError(
+            f"The time bins {reprlib.repr(given)} make no sense. "
+            "Give the start in ns, a later stop and a whole number of bins, such as 0,200,100."
+        )
 
 
 class SensorTally:
@@ -50,10 +58,10 @@ class SensorTally:
 
     def __init__(self, sensors: int, bins: TimeBins | None = None) -> None:
         self.bins = bins
-        self._columns = int(bins.count) + 1 if bins else 1  # the last takes the hits that no bin does
+        self._columns = bins.count + 1 if bins else 1  # the last takes the hits that no bin does
         if sensors * self._columns > MAX_TIME_CELLS:
             raise InputError(
-                f"{sensors:,} sensors with {self._columns - 1:,} time bins each are more than the limit of "
+                f"{counted(sensors, 'sensor')} with {self._columns - 1:,} time bins each are more than the limit of "
                 f"{MAX_TIME_CELLS:,} cells. Use fewer bins."
             )
         self.cells = np.zeros((sensors, self._columns), np.int64)

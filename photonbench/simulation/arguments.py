@@ -12,7 +12,7 @@ from photonbench.photons.rows import ID_BITS
 from photonbench.results.batch import ARRAYS
 from photonbench.scene.scene import Scene
 from photonbench.sources.choose import light_of
-from photonbench.studies.load import load_scene
+from photonbench.words import split_list
 
 SceneLike = Scene | str | os.PathLike[str]
 
@@ -24,15 +24,12 @@ MAX_THREADS = 4096
 _SAVEABLE = frozenset({*ARRAYS, "birth"})  # a backend gives ARRAYS, and `runs` adds the births
 
 
-def scene_of(scene: SceneLike) -> Scene:
-    return scene if isinstance(scene, Scene) else load_scene(scene)
-
-
 def whole_number(value: Any, option: str, least: int, greatest: int) -> int:
     """A float that is whole, such as 1e6, will do."""
     is_whole = type(value) is int or (isinstance(value, numbers.Real) and math.isfinite(value) and value % 1 == 0)
     if not is_whole or not least <= value <= greatest:
-        raise InputError(f"{option} is {value!r}. It must be a whole number from {least:,} to {greatest:,}.")
+        shown = int(value) if is_whole else value if isinstance(value, numbers.Real) else repr(value)
+        raise InputError(f"{option} is {shown}. It must be a whole number from {least:,} to {greatest:,}.")
     return int(value)
 
 
@@ -85,8 +82,8 @@ def check_ids(first_id: int, rows: range) -> None:
 
 def saved_arrays(save: str | Iterable[str]) -> frozenset[str]:
     """From names, or from one text with commas between them. "none" saves no array."""
-    words = save.replace(",", " ").split() if isinstance(save, str) else save
-    names = frozenset(word.lower() for word in words) - {"none"}
+    words = split_list(save) if isinstance(save, str) else save
+    names = frozenset(str(word).lower() for word in words or ()) - {"none"}
     for name in sorted(names - _SAVEABLE):
         raise InputError(
             f"--save has no array {name!r}.{suggestion(name, _SAVEABLE)} "

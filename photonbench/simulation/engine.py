@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
-from photonbench.backends.base import Job, Settings
-from photonbench.backends.registry import backend_class
+from photonbench.backends.base import Backend, Job, Settings
+from photonbench.backends.registry import BACKENDS, backend_class
 from photonbench.errors import BackendError, InputError, warn
 from photonbench.geometry.sensors import sensors_of
 from photonbench.optics.checks import check_optics, check_wavelengths
@@ -22,13 +22,22 @@ _CUT_SHARE = 1e-3  # of all photons, above which the step limit is worth a warni
 _PHOTONS_FOR_A_BAR = 100_000  # below them a bar costs more time than it covers
 
 
-class Engine:
+def runnable(name: str) -> type[Backend]:
     """A backend that was asked for by name is never replaced by another."""
+    chosen = backend_class(str(name).lower())
+    if reason := chosen.missing():
+        raise BackendError(f"The {chosen.name} backend cannot run here. {reason}")
+    return chosen
 
+
+def missing_backends() -> dict[str, str]:
+    """Why each backend that cannot run here cannot, and how to get it."""
+    return {name: reason for name in BACKENDS if (reason := backend_class(name).missing())}
+
+
+class Engine:
     def __init__(self, scene: Scene, backend: str, settings: Settings) -> None:
-        chosen = backend_class(backend)
-        if reason := chosen.missing():
-            raise BackendError(f"The {chosen.name} backend cannot run here. {reason}")
+        chosen = runnable(backend)
         check_optics(scene)
         self.settings = settings
         self._take(scene)

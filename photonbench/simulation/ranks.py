@@ -38,7 +38,7 @@ class Ranks:
 
     def place(self, settings: Settings, backend: str = "auto") -> Settings:
         """With a GPU for this rank and, unless threads were asked for, its part of the cores."""
-        if settings.threads is None and self.neighbours > 1 and backend != "geant4":
+        if settings.threads is None and self.neighbours > 1 and backend.lower() != "geant4":
             settings = replace(settings, threads=max(1, usable_cores() // self.neighbours))
         return replace(settings, device=self.rank_on_node)
 

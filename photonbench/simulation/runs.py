@@ -121,6 +121,6 @@ def _summary(engine: Engine, job: Job, bins: TimeBins | None, totals: Totals, st
             **engine.describe(job),
             "save": sorted(job.keep),
             "record_points": job.record_points if "record" in job.keep else None,
-            "time_bins": [bins.start, bins.stop, int(bins.count)] if bins else None,
+            "time_bins": [bins.start, bins.stop, bins.count] if bins else None,
         },
     }

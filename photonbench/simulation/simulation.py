@@ -10,10 +10,11 @@ from photonbench.backends.base import Job, Precision
 from photonbench.results.result import Result, load_result
 from photonbench.results.tallies import TimeBins
 from photonbench.scene.scene import Scene
-from photonbench.simulation.arguments import SceneLike, checked_job, checked_settings, scene_of
+from photonbench.simulation.arguments import SceneLike, checked_job, checked_numbers, checked_settings
 from photonbench.simulation.engine import Engine
 from photonbench.simulation.runs import run_in_memory, run_to_folder
 from photonbench.sources.choose import Source
+from photonbench.studies.load import load_scene
 
 
 class Simulation:
@@ -34,9 +35,8 @@ class Simulation:
         threads: int | None = None,
         batch: int | None = None,
     ) -> None:
-        self._engine = Engine(scene_of(scene), backend, checked_settings(precision, deterministic, threads))
-        self._seed, self._max_steps, self._batch = seed, max_steps, batch
-        self._next_id = 0
+        self._numbers = checked_numbers(seed, 0, max_steps, batch)  # its first id is the next call's
+        self._engine = Engine(load_scene(scene), backend, checked_settings(precision, deterministic, threads))
 
     def __enter__(self) -> Self:
         return self
@@ -55,9 +55,9 @@ class Simulation:
     def close(self) -> None:
         self._engine.close()
 
-    def update(self, scene: Scene) -> None:
+    def update(self, scene: SceneLike) -> None:
         """Go on with an edit of the scene. Other values of the same properties compile nothing."""
-        self._engine.update(scene)
+        self._engine.update(load_scene(scene))
 
     def propagate(
         self,
@@ -77,7 +77,7 @@ class Simulation:
         the stop and the number of bins of a histogram for each sensor. With `out` the arrays stream to that folder.
         """
         job = self._job(source, count, first_id, save, record_points)
-        bins = None if time_bins is None else TimeBins(*time_bins)
+        bins = None if time_bins is None else TimeBins.checked(time_bins)
         if out is None:
             result = run_in_memory(self._engine, job, bins)
             self._engine.review_hits(result.fates)
@@ -98,20 +98,11 @@ class Simulation:
     def _job(
         self, source: Source, count: float | None, first_id: int | None, save: str | Iterable[str], record_points: int
     ) -> Job:
-        return checked_job(
-            self.scene,
-            source,
-            count=count,
-            seed=self._seed,
-            first_id=self._next_id if first_id is None else first_id,
-            max_steps=self._max_steps,
-            batch=self._batch,
-            save=save,
-            record_points=record_points,
-        )
+        numbers = self._numbers if first_id is None else self._numbers | {"first_id": first_id}
+        return checked_job(self.scene, source, count=count, save=save, record_points=record_points, **numbers)
 
     def _use_up_ids(self, job: Job) -> None:
-        self._next_id = job.first_id + max(job.rows.stop, 1)  # a dark event has drawn numbers under its id too
+        self._numbers["first_id"] = job.first_id + max(job.rows.stop, 1)  # a dark event has drawn numbers too
 
 
 def propagate(

@@ -1,17 +1,16 @@
 """From a source, in whatever form the user has it, to the photons of a run."""
 
-import json
 import shlex
 import sys
-import tomllib
 from collections.abc import Mapping
+from numbers import Number
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from photonbench.arrays import DeviceArray
+from photonbench.arrays import DeviceArray, on_host
 from photonbench.errors import InputError
 from photonbench.geometry.layout import layout_of
 from photonbench.scene.scene import Scene
@@ -20,7 +19,7 @@ from photonbench.sources.base import Light
 from photonbench.sources.columns import columns_of
 from photonbench.sources.gensteps import genstep_light, json_torch_light
 from photonbench.sources.given import GivenLight
-from photonbench.sources.keys import Keys
+from photonbench.sources.keys import Keys, read_keys, unreadable
 from photonbench.sources.lamps import lamp_light
 from photonbench.sources.photon_table import photon_table_light
 from photonbench.sources.request import Request
@@ -30,7 +29,12 @@ from photonbench.sources.tracks import track_light
 
 Source = Any  # None for the scene's own, a mapping of keys, a path, a NumPy or CuPy array, or a DataFrame
 
-_KEY_READERS = {".toml": tomllib.loads, ".json": json.loads}
+_KEY_FILES = (".toml", ".json")
+_NO_TABLES = {
+    **dict.fromkeys(_KEY_FILES, "Give it with --source."),
+    **dict.fromkeys((".npz", ".h5", ".hdf5", ".root"), "Save its photons or gensteps with numpy.save."),
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), "Save the sheet as CSV."),
+}
 _DATA_KEYS = ("photons", "gensteps", "steps")
 _SHAPES = {"photons": (4, 4), "gensteps": (6, 4)}
 _MOST_LISTED = 20
@@ -50,7 +54,7 @@ def light_of(scene: Scene, source: Source, *, count: int | None = None, seed: in
             return json_torch_light(keys.table("torch"), request)
         return track_light(keys, request) if "particle" in keys else lamp_light(keys, request)
     except OSError as error:
-        raise _unreadable(error) from None
+        raise unreadable(error) from None
 
 
 def keys_of_source(scene: Scene, source: Source) -> Keys | None:
@@ -61,15 +65,9 @@ def keys_of_source(scene: Scene, source: Source) -> Keys | None:
         return Keys.of(scene.source.keys, f"{scene.source.file}, [source]", scene.source.file.parent)
     if isinstance(source, Mapping):
         return Keys.of(source, "The source", Path())
-    if not isinstance(source, str | PathLike) or (path := Path(source)).suffix.lower() not in _KEY_READERS:
+    if not isinstance(source, str | PathLike) or (path := Path(source).expanduser()).suffix.lower() not in _KEY_FILES:
         return None
-    try:
-        values = _KEY_READERS[path.suffix.lower()](path.read_text(encoding="utf-8-sig", errors="replace"))
-    except OSError as error:
-        raise _unreadable(error) from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid {path.suffix[1:].upper()}: {error}.") from None
-    if not (values and isinstance(values, dict)):
+    if not (values := read_keys(path)):
         raise InputError(f"{path} holds no source. Give it keys, such as `centre = [0, 0, 0]`.")
     keys = Keys.of(values, str(path), path.parent)
     return keys.table("source") if "source" in keys else keys
@@ -82,10 +80,15 @@ def _light_of_data(keys: Keys, key: str, request: Request) -> Light:
         data, name = _mapped(data), str(data)
     if _is_plain_array(data):
         return _light_of_array(data, name, key, request)
-    if key == "gensteps":
-        raise keys.error(key, "an array of shape (G, 6, 4), or a .npy file of one")
-    table = columns_of(data, "x0,y0,z0,x1,y1,z1,beta0,deposit" if key == "steps" else "x,y,z,dx,dy,dz,wavelength")
-    if key == "steps" or (key != "photons" and "x0" in table):
+    if isinstance(data, Number):
+        raise InputError(f"The source is {data}. For so many photons of the scene's own, write count={data}.")
+    if isinstance(data, Path) and (cure := _NO_TABLES.get(data.suffix.lower())):
+        raise InputError(f"{data} is neither a .npy nor a CSV file. {cure}")
+    are_steps = key in ("steps", "gensteps")
+    table = columns_of(data, "x0,y0,z0,x1,y1,z1,beta0,deposit" if are_steps else "x,y,z,dx,dy,dz,wavelength")
+    if key == "photons" and "x0" in table and "x" not in table:
+        raise InputError(f"{table.name} holds steps, by its columns, and not photons. Use --gensteps.")
+    if are_steps or ("x0" in table and key != "photons"):
         return step_table_light(table, processes_of(keys), request)
     return photon_table_light(table, request)
 
@@ -103,7 +106,7 @@ def _light_of_array(array: DeviceArray, name: str, key: str, request: Request) -
         return GivenLight(np.asarray(array) if isinstance(array, np.ndarray) else array, name, request)
     if array.dtype != np.float32:
         raise InputError(f"{name} is {array.dtype}, but gensteps keep integers in the bits of float32. Save them so.")
-    return genstep_light(np.asarray(array) if isinstance(array, np.ndarray) else array.get(), name, request)
+    return genstep_light(np.asarray(on_host(array)), name, request)
 
 
 def _is_plain_array(data: Any) -> bool:
@@ -116,10 +119,6 @@ def _mapped(path: Path) -> DeviceArray:
         return np.lib.format.open_memmap(path, mode="r")
     except ValueError as error:
         raise InputError(f"{path} is not a whole .npy file of numbers ({error}). Save it with numpy.save.") from None
-
-
-def _unreadable(error: OSError) -> InputError:
-    return InputError(f"{error.filename} cannot be read: {error.strerror}. Check the path.")
 
 
 def _no_source(scene: Scene) -> InputError:

@@ -102,12 +102,15 @@ class Columns:
         return places[0] if places else None
 
 
-def columns_of(source: Any, example: str, parse: Parser = parse_heading) -> Columns:
-    """Of a path, a DataFrame, or anything that a DataFrame can be made from. `example` is a header, for messages."""
+def columns_of(source: Any, example: str, parse: Parser = parse_heading, *, as_typed: bool = False) -> Columns:
+    """Of a path, a DataFrame, or anything that a DataFrame can be made from. `example` is a header, for messages.
+
+    With `as_typed` a file's cells stay text until they are asked for as numbers, which is slower.
+    """
     import pandas as pd
 
     if isinstance(source, Path):
-        return _read_csv(source, example, parse)
+        return _read_csv(source, example, parse, as_typed)
     try:
         frame = pd.DataFrame(source)
     except (TypeError, ValueError) as error:
@@ -116,7 +119,7 @@ def columns_of(source: Any, example: str, parse: Parser = parse_heading) -> Colu
     return Columns("The table", cells, [str(heading) for heading in frame.columns], parse)
 
 
-def _read_csv(path: Path, example: str, parse: Parser) -> Columns:
+def _read_csv(path: Path, example: str, parse: Parser, as_typed: bool) -> Columns:
     import pandas as pd
 
     titles, separator, headings = _find_header(path, example, parse)
@@ -127,6 +130,7 @@ def _read_csv(path: Path, example: str, parse: Parser) -> Columns:
                 path,
                 sep=separator,
                 names=range(spare + 1),
+                dtype=str if as_typed else None,
                 index_col=False,
                 skiprows=len(titles) + 1,
                 skip_blank_lines=False,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from photonbench.arrays import Array, Bools, DeviceArray, Ints, Rows
+from photonbench.arrays import Array, Bools, DeviceArray, Ints, Rows, on_host
 from photonbench.elementary import dot
 from photonbench.errors import InputError, warn
 from photonbench.photons.rows import directions, polarizations, times, wavelengths
@@ -48,20 +48,17 @@ class GivenLight(Light):
         if len(suspects):
             rows = rows.copy() if rows is given else rows
             places = self._beside_photons(suspects)
-            rows[places] = self._beside_photons(self._mended(self._to_host(rows[places]), start + suspects))
+            rows[places] = self._beside_photons(self._mended(on_host(rows[places]), start + suspects))
         return rows
 
     def take(self, numbers: Ints) -> Rows:
-        rows = self._to_host(_as_float32(self._photons[self._beside_photons(numbers)]))
+        rows = on_host(_as_float32(self._photons[self._beside_photons(numbers)]))
         suspects = np.flatnonzero(~_is_sound(rows))
         rows[suspects] = self._mended(rows[suspects], numbers[suspects])
         return rows
 
     def _beside_photons(self, array: Array) -> DeviceArray:
         return array if self._on_host else sys.modules["cupy"].asarray(array)
-
-    def _to_host(self, array: DeviceArray) -> Any:
-        return array if self._on_host else array.get()
 
     def _suspects(self, rows: DeviceArray, start: int) -> Ints:
         """Which of `rows` need a closer look. A sweep flies the same rows many times, so sound chunks are noted."""
@@ -75,7 +72,7 @@ class GivenLight(Light):
             if sound.all():
                 self._known_sound[chunk] = (low, high) == whole
             else:
-                found.append(np.flatnonzero(~self._to_host(sound)) + (low - start))
+                found.append(np.flatnonzero(~on_host(sound)) + (low - start))
         return np.concatenate(found)
 
     def _mended(self, rows: Rows, numbers: Ints) -> Rows:

@@ -1,6 +1,8 @@
 """The keys of a source, from TOML, JSON or Python, read with messages that name the key."""
 
+import json
 import reprlib
+import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +17,7 @@ from photonbench.errors import InputError, suggestion
 from photonbench.scene.quantities import quantity
 from photonbench.scene.units import IN_ATTRIBUTES
 
+MAX_BYTES = 64 << 20  # of a file of keys
 LARGEST = 1e30  # of any number in a source: float32 holds it, and its cube is finite
 SMALLEST = 1e-30  # of one that must be positive
 _UNITS = {"MeV": ("eV", "keV", "MeV", "GeV", "TeV"), "mm": ("um", "mm", "cm", "m")}
@@ -134,6 +137,27 @@ class Keys:
     def describe(self) -> dict[str, Any]:
         """As JSON can hold them."""
         return {key: _plain(value) for key, value in self.values.items()}
+
+
+def read_keys(path: Path) -> dict[str, Any]:
+    """Of a source, a study or a suite: JSON if the name says so, and else TOML."""
+    language, parse = ("JSON", json.loads) if path.suffix.lower() == ".json" else ("TOML", tomllib.loads)
+    try:
+        is_small = path.stat().st_size <= MAX_BYTES
+        values = parse(path.read_text(encoding="utf-8-sig")) if is_small else None
+    except OSError as error:
+        raise unreadable(error) from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8, as {language} must be. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid {language}: {error}.") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must hold a table of keys, in at most {MAX_BYTES >> 20} MiB. Is it the right file?")
+    return values
+
+
+def unreadable(error: OSError) -> InputError:
+    return InputError(f"{error.filename} cannot be read: {error.strerror}. Check the path.")
 
 
 def _plain(value: Any) -> Any:

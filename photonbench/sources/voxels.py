@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from photonbench.arrays import Array, Bools, Floats, Ints
-from photonbench.errors import InputError, suggestion
+from photonbench.errors import InputError, suggestion, warn
 from photonbench.geometry.layout import Layout
 from photonbench.scene.scene import Scene
 from photonbench.scene.structure import matches, plain_name
@@ -20,11 +20,13 @@ from photonbench.sources.locator import Locator
 from photonbench.sources.request import Request
 from photonbench.sources.sampling.places import point_in_voxels
 from photonbench.sources.spectra import COLOUR_KEYS, spectrum_of
+from photonbench.words import counted
 
 # A lattice in which no two points share a coordinate, so that a sliver along a voxel's face holds at most one.
 _PROBES = (np.arange(64)[:, None] * (27, 1, 45) % 64 + 0.5) / 64
 _LEAST_FOUND = 2
 _VOXELS_AT_ONCE = 2**16
+_SLIVER_PROBES, _PROBES_OF_ONE = 2**18, 2**11  # in all, and at most in one voxel
 
 
 class VoxelLight(GeneratedLight):
@@ -61,6 +63,11 @@ def voxel_light(
         voxels = np.concatenate([_holding(in_medium, lamp, part, request.locator) for part in parts])
         if not len(voxels):
             raise InputError(f"No voxel holds {medium!r}. Check the bounds, which are in mm, or use smaller voxels.")
+        if missed := _slivers(in_medium, lamp, voxels, request.locator):
+            warn(
+                f"At least {counted(missed, 'voxel')} with a sliver of {medium!r}, under about 3% of a voxel, will get "
+                "no light. To cover it, move the voxels' faces with --bounds, or use more --bins."
+            )
     total = len(voxels) * count
     emitters = lamp_emitters(lamp, spectrum_of(keys, scene), total, voxels=voxels, in_medium=in_medium)
     return VoxelLight(emitters, request, total, {**keys.describe(), "medium": medium})
@@ -92,3 +99,16 @@ def _holding(in_medium: Bools, lamp: Array, voxels: Ints, locator: Locator) -> I
         unsure = np.flatnonzero(found < _LEAST_FOUND)
         found[unsure] += locator.is_in_any(in_medium, point_in_voxels(lamp, voxels[unsure], probe))
     return voxels[found == _LEAST_FOUND]
+
+
+def _slivers(in_medium: Bools, lamp: Array, lit: Ints, locator: Locator) -> int:
+    """In how many dark voxels a closer look finds the medium. It looks at those that border on lit ones."""
+    from scipy.ndimage import binary_dilation
+
+    is_lit = np.zeros(lamp["bins"][::-1], bool)
+    is_lit.flat[lit] = True
+    if not len(bordering := np.flatnonzero(binary_dilation(is_lit, np.ones((3, 3, 3), bool)) & ~is_lit)):
+        return 0
+    probed = np.repeat(bordering, min(_SLIVER_PROBES // len(bordering) + 1, _PROBES_OF_ONE))
+    shares = np.random.default_rng(0).random((len(probed), 3))
+    return len(np.unique(probed[locator.is_in_any(in_medium, point_in_voxels(lamp, probed, shares))]))

@@ -1,1 +1,1 @@
-"""Study files, scans and photon libraries."""
+"""Scenes by name or from study files, with edits to their optics."""

@@ -26,6 +26,8 @@ def edit(
     `sigma_alpha` or `polish`, and `skin` or `border`, with which a new name makes a new surface. `sensors` are
     GLOB or GLOB=QE. With `detection="opticks"` a surface detects its EFFICIENCY and absorbs the rest.
     """
+    if not isinstance(scene, Scene):
+        raise InputError(f"Only a Scene can be edited. Give `load_scene({reprlib.repr(scene)})`.")
     for glob, values in _owners("materials", materials).items():
         scene = set_values(scene, "material", glob, values)
     for glob, values in _owners("surfaces", surfaces).items():

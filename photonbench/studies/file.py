@@ -1,6 +1,5 @@
 """Study files: a geometry, edits to its optics and a source, in TOML."""
 
-import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,10 +7,10 @@ from typing import Any
 from photonbench.errors import InputError, suggestion
 from photonbench.scene.edits import naming
 from photonbench.scene.scene import Scene, SourceTable
+from photonbench.sources.keys import read_keys
 from photonbench.studies.editing import edit
 
 FORMAT = 1
-MAX_BYTES = 64 << 20
 
 _BASES = ("gdml", "scene")
 _EDITS = ("materials", "surfaces", "sensors", "detection")
@@ -32,8 +31,8 @@ class Study:
 
 
 def read_study(path: Path) -> Study:
+    written = read_keys(path)
     with naming(str(path)):
-        written = _read_toml(path)
         keys = {key.lower(): value for key, value in written.items()}
         if len(keys) < len(written):
             raise InputError("a key is given twice, in two spellings. Keep one.")
@@ -50,16 +49,3 @@ def read_study(path: Path) -> Study:
         if not isinstance(keys.get("source", {}), dict):
             raise InputError("`source` must be a table, under the heading [source].")
     return Study(path, bases[0], keys)
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"a study file may have {MAX_BYTES >> 20} MiB. Is it one?")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError("it is not UTF-8, as TOML must be. Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"bad TOML: {error}.") from None

@@ -6,9 +6,10 @@ from itertools import product
 from typing import get_args
 
 from photonbench.backends.base import Precision
-from photonbench.backends.registry import BACKENDS, backend_class
-from photonbench.errors import BackendError, InputError
+from photonbench.backends.registry import BACKENDS
+from photonbench.errors import InputError
 from photonbench.simulation.arguments import MAX_THREADS, checked_settings, whole_number
+from photonbench.simulation.engine import runnable
 
 _WITH_PRECISIONS = ("gpu", "cpu")
 _WITH_THREADS = ("cpu", "geant4")
@@ -33,19 +34,6 @@ class Contender:
         return ", ".join(parts)
 
 
-def missing_backends() -> dict[str, str]:
-    """Why each backend that cannot run here cannot, and how to get it."""
-    return {name: reason for name in BACKENDS if (reason := backend_class(name).missing())}
-
-
-def runnable(name: str) -> str:
-    """The backend's own name, which "auto" is not."""
-    chosen = backend_class(name)
-    if reason := chosen.missing():
-        raise BackendError(f"The {chosen.name} backend cannot run here. {reason}")
-    return chosen.name
-
-
 def contenders_of(
     backends: Iterable[str], precisions: Sequence[str], threads: Sequence[int | str], cores: int
 ) -> tuple[Contender, ...]:
@@ -61,7 +49,7 @@ def contenders_of(
 
 def _variants(text: str, precisions: Sequence[str], threads: Sequence[int], cores: int) -> Iterator[Contender]:
     name, *words = text.strip().lower().split(":")
-    name = runnable(name)
+    name = runnable(name).name
     own_precisions = [word for word in words if word in get_args(Precision)]
     own_threads = [_thread_count(word, cores) for word in words if word == "all" or word.isdecimal()]
     if len(own_precisions) + len(own_threads) < len(words):

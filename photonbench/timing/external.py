@@ -1,7 +1,7 @@
 """Timings that another program gave, such as Opticks, from a CSV file."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -20,14 +20,16 @@ def read_external(file: Path, scenes: Collection[str]) -> pd.DataFrame:
     """As a table of samples. Rows with the same count are repeats."""
     if not file.is_file():
         raise InputError(f"There is no file {file}. Give --external a CSV file with the columns {', '.join(_NEEDED)}.")
-    table = columns_of(file, ",".join(_NEEDED), _parse_heading)
+    table = columns_of(file, ",".join(_NEEDED), _parse_heading, as_typed=True)
     table.expect((*_NEEDED, *["scene"] * (len(scenes) > 1)), _OPTIONAL)
+    dotted = [re.fullmatch(r"\d{1,3}\.\d{3}", cell) is not None for cell in table.texts("photons", "")]
+    table.refuse(np.array(dotted), "the point in `photons` may mark decimals or thousands; write 1000 or 1e3")
     named = map(cell_text, table.texts("scene", next(iter(scenes))))
     by_folded = {name.casefold(): name for name in scenes}
     rows = pd.DataFrame(
         {
             "scene": [name if name in scenes else by_folded.get(name.casefold(), name) for name in named],
-            "backend": [cell_text(name) for name in table.texts("backend", "")],
+            "backend": _spelt_alike(map(cell_text, table.texts("backend", ""))),
             "photons": table.whole_numbers("photons", 0),
             "wall_s": table.numbers("wall_s"),
             "propagate_s": table.numbers("propagate_s", may_be_empty=True),
@@ -47,6 +49,12 @@ def read_external(file: Path, scenes: Collection[str]) -> pd.DataFrame:
 
 def write_external(file: Path, rows: pd.DataFrame) -> None:
     rows[["scene", *_NEEDED, "propagate_s"]].to_csv(file, index=False)
+
+
+def _spelt_alike(names: Iterable[str]) -> list[str]:
+    """Names that differ only in case are one program's, as it was first written."""
+    first: dict[str, str] = {}
+    return [first.setdefault(name.casefold(), name) for name in names]
 
 
 def _parse_heading(heading: str) -> tuple[str | None, str]:

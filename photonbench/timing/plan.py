@@ -10,12 +10,13 @@ from photonbench.backends.base import Settings
 from photonbench.backends.registry import BACKENDS, backend_class
 from photonbench.errors import InputError
 from photonbench.results.machine import usable_cores
-from photonbench.scene.scene import Scene
 from photonbench.simulation.arguments import MAX_PHOTONS, SceneLike, whole_number
+from photonbench.simulation.engine import missing_backends, runnable
 from photonbench.simulation.ranks import Ranks
 from photonbench.studies.load import load_scene
-from photonbench.timing.contenders import Contender, contenders_of, missing_backends, runnable
+from photonbench.timing.contenders import Contender, contenders_of
 from photonbench.timing.suite import Case, read_suite
+from photonbench.words import split_list
 
 USUAL_COUNTS = tuple(10**power for power in range(2, 9))
 USUAL_BUDGET = 60.0  # seconds
@@ -46,6 +47,7 @@ def make_plan(
     suite: str | os.PathLike[str] | None = None,
     settings: Sequence[str] = (),
     sensors: Sequence[str] = (),
+    detection: str = "geant4",
     ranks: Ranks,
     **given: Any,
 ) -> Plan:
@@ -60,7 +62,8 @@ def make_plan(
     counts = _checked_counts(options.pop("counts", None))
     budget = _checked_budget(options.pop("budget", USUAL_BUDGET if counts else _quick_budget(len(contenders))))
     cases = [Case.of(load_scene(scene)) for scene in scenes] or [entry.load() for entry in listed]
-    cases = [replace(case, scene=_edited(case.scene, settings, sensors)) for case in cases]
+    edits: dict[str, Any] = {"settings": settings, "sensors": sensors, "detection": detection}
+    cases = [replace(case, scene=load_scene(case.scene, **edits)) for case in cases]
     if source is not None:
         cases = [replace(case, source=source) for case in cases]
     plan = Plan(_distinct(cases), contenders, missing, counts, budget, **options)
@@ -76,19 +79,19 @@ def _referee(name: str | None) -> str | None:
     """For "auto", the most trusted backend at hand."""
     if name == "auto":
         return "reference" if backend_class("geant4").missing() else "geant4"
-    return None if name in (None, "none") else runnable(str(name))
+    return None if name in (None, "none") else runnable(str(name)).name
 
 
 def _listed(value: Any) -> list[Any]:
     if isinstance(value, str):
-        return value.replace(",", " ").split()
+        return split_list(value)
     return list(value) if isinstance(value, Iterable) else [value]
 
 
 def _checked_counts(counts: Any) -> tuple[int, ...] | None:
     if counts is None:
         return None
-    if not (numbers := {whole_number(count, "A count", 1, MAX_PHOTONS) for count in _listed(counts)}):
+    if not (numbers := {whole_number(count, "Each count", 1, MAX_PHOTONS) for count in _listed(counts)}):
         raise InputError("--counts is empty. Write it as 1e3,1e4.")
     return tuple(sorted(numbers))
 
@@ -102,10 +105,6 @@ def _checked_budget(budget: float) -> float:
     if not 0 < budget < math.inf:
         raise InputError(f"--budget is {budget!r}. Give the seconds that one backend may take in one scene.")
     return float(budget)
-
-
-def _edited(scene: Scene, settings: Sequence[str], sensors: Sequence[str]) -> Scene:
-    return load_scene(scene, settings=settings, sensors=sensors) if settings or sensors else scene
 
 
 def _distinct(cases: Sequence[Case]) -> tuple[Case, ...]:

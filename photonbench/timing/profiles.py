@@ -13,7 +13,7 @@ from photonbench.results.totals import Totals
 from photonbench.scene.scene import Scene
 from photonbench.scene.structure import plain_name
 from photonbench.simulation.engine import Engine
-from photonbench.simulation.ranks import Ranks
+from photonbench.simulation.ranks import ONE_PROCESS
 from photonbench.timing.plan import Plan
 from photonbench.timing.schedule import first_round
 from photonbench.timing.stopwatch import Stopwatch
@@ -67,7 +67,7 @@ def profile_plan(plan: Plan) -> Profile:
     """Of the plan's one scene and one contender; without a count, at the largest that fits the budget."""
     (case,), (contender,) = plan.cases, plan.contenders
     workload = Workload(case, plan)
-    with Stopwatch(workload, contender, plan, Ranks()) as watch:
+    with Stopwatch(workload, contender, plan, ONE_PROCESS) as watch:
 
         def wall(count: int) -> float:
             return watch.fly(count).wall

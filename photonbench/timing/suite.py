@@ -1,7 +1,7 @@
 """A suite: a TOML file that lists what to time."""
 
 import os
-import tomllib
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from photonbench.errors import InputError
 from photonbench.scene.scene import Scene, SourceTable
-from photonbench.sources.keys import Keys
+from photonbench.sources.keys import Keys, read_keys
 from photonbench.studies.load import bundled_scenes, load_scene
 
 FORMAT = 1
@@ -34,7 +34,8 @@ class Case:
 
 def cell_text(name: str) -> str:
     """A name fit for a CSV file: printable, on one line, and without the signs that start a formula."""
-    return " ".join("".join(letter if letter.isprintable() else " " for letter in name).split()).lstrip("=+-@ ")
+    letters = (letter if letter.isprintable() else " " for letter in unicodedata.normalize("NFC", name))
+    return " ".join("".join(letters).split()).lstrip("=+-@ ")
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,7 @@ class Entry:
 def read_suite(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The options that the file sets, by the names of `make_plan`. A suite checks its answers unless it says not to."""
     file = Path(path).expanduser()
-    try:
-        keys = Keys.of(tomllib.loads(file.read_text(encoding="utf-8-sig")), str(file), file.parent)
-    except OSError as error:
-        raise InputError(f"Cannot read the suite {file}: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{file} is not TOML in UTF-8: {error}.") from error
+    keys = Keys.of(read_keys(file), str(file), file.parent)
     if keys.whole("format", FORMAT) > FORMAT:
         raise InputError(f"{file} has format {keys.values['format']}, and this release reads {FORMAT}. Upgrade it.")
     keys.allow(_KEYS)

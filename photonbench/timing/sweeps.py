@@ -92,7 +92,9 @@ def run_plan(
 ) -> Sweep:
     """`add_files` may write into the folder before it appears, so that it is whole or absent with them."""
     workloads = [Workload(case, plan) for case in plan.cases]
-    elsewhere = None if external is None else read_external(Path(external), [case.name for case in plan.cases])
+    elsewhere = (
+        None if external is None else read_external(Path(external).expanduser(), [case.name for case in plan.cases])
+    )
     work = ranks.broadcast(_description(plan, workloads, ranks))
     with ranks.output_folder(out, overwrite=overwrite, resume=work) as folder:
         answers = _measure(plan, workloads, ranks, folder)

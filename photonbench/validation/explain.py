@@ -14,8 +14,9 @@ from photonbench.photons.flags import Flag
 from photonbench.photons.streams import DEPTH_BLOCK, SECOND_DEPTH_BLOCK, philox, uniform
 from photonbench.photons.trace import Process
 from photonbench.scene.scene import Scene
-from photonbench.simulation.arguments import ID_LIMIT, SceneLike, checked_job, checked_settings, scene_of, whole_number
+from photonbench.simulation.arguments import ID_LIMIT, SceneLike, checked_job, checked_settings, whole_number
 from photonbench.sources.choose import light_of
+from photonbench.studies.load import load_scene
 from photonbench.validation.aligned import MOST_POINTS, precision_of
 from photonbench.validation.differences import TOLERANCES
 from photonbench.validation.pairs import BackendPair, distinct, open_pair
@@ -66,7 +67,7 @@ def explain(
     max_steps: int = 1000,
 ) -> Explanation:
     """Fly the photon with this id, and no other, of the run that the other arguments describe."""
-    loaded = scene_of(scene)
+    loaded = load_scene(scene)
     job = checked_job(loaded, source, count=count, seed=seed, first_id=first_id, max_steps=max_steps)
     job = job_reaching(photon, loaded, source, job, is_counted=count is not None)
     return explain_job(loaded, job, backends, checked_settings(precision, deterministic, None))

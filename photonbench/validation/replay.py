@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from photonbench.arrays import Array, Ints, Rows
+from photonbench.arrays import Array, Ints, Rows, on_host
 from photonbench.backends.base import Backend, Job
 from photonbench.photons import rows
 from photonbench.sources.base import Light
@@ -63,8 +63,7 @@ class Replay:
 
 def replay_of(job: Job, chosen: Ints) -> Replay:
     births = job.light.rows(int(chosen[0]), int(chosen[-1]) + 1)
-    on_host = births if isinstance(births, np.ndarray) else births.get()
-    return Replay(job, chosen, on_host[chosen - chosen[0]])
+    return Replay(job, chosen, on_host(births)[chosen - chosen[0]])
 
 
 class _Births(Light):

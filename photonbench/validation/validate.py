@@ -9,8 +9,9 @@ from photonbench.errors import InputError
 from photonbench.results.identity import scene_record
 from photonbench.results.machine import machine_record
 from photonbench.scene.scene import Scene
-from photonbench.simulation.arguments import ID_LIMIT, SceneLike, checked_job, checked_settings, scene_of
+from photonbench.simulation.arguments import ID_LIMIT, SceneLike, checked_job, checked_settings
 from photonbench.simulation.engine import Engine
+from photonbench.studies.load import load_scene
 from photonbench.validation.aligned import Agreement, compare_aligned
 from photonbench.validation.outcome import Validation
 from photonbench.validation.pairs import BackendPair, distinct, open_pair
@@ -41,7 +42,7 @@ def validate(
     They draw the same random numbers and are compared photon by photon. With `independent` they draw unrelated ones,
     Geant4 from its own engine, and are compared statistically.
     """
-    loaded = scene_of(scene)
+    loaded = load_scene(scene)
     job = checked_job(loaded, source, count=count, seed=seed, first_id=first_id, max_steps=max_steps, batch=batch)
     return validate_job(loaded, job, backends, checked_settings(precision, deterministic, threads), independent)
 

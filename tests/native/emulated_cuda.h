@@ -10,7 +10,6 @@
 #define __CUDACC__
 #define __device__
 #define __global__
-#define __grid_constant__
 #define __forceinline__ inline
 #define __noinline__ static
 #define __launch_bounds__(...)

@@ -20,6 +20,10 @@ HEADER = Path(__file__).with_name("emulated_cuda.h")
 limits = SimpleNamespace(largest_allocation=None)
 
 
+class CudaError(RuntimeError):
+    pass
+
+
 class Stream:
     def __init__(self, non_blocking=False):
         self.queue = deque()
@@ -192,7 +196,8 @@ cuda = SimpleNamespace(
     get_current_stream=lambda: _current[-1],
     get_elapsed_time=get_elapsed_time,
     nvtx=SimpleNamespace(RangePush=len, RangePop=lambda: None),
-    runtime=SimpleNamespace(getDeviceCount=lambda: 1, is_hip=False),
+    runtime=SimpleNamespace(getDeviceCount=lambda: 1, is_hip=False, CUDARuntimeError=CudaError),
+    driver=SimpleNamespace(CUDADriverError=CudaError),
 )
 
 

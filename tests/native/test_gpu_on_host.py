@@ -9,7 +9,7 @@ from photonbench.sources.choose import light_of
 from tests.native import emulated_cupy
 from tests.native.workloads import ALL_ARRAYS, assert_same, beads, cascade
 
-pytestmark = pytest.mark.usefixtures("compiler")
+pytestmark = [pytest.mark.usefixtures("compiler"), pytest.mark.filterwarnings("ignore:No hits")]
 SOURCE = {"half": 90, "wavelength": [300, 500]}
 
 
@@ -50,6 +50,15 @@ def test_no_device_memory_at_all_is_an_error(scene, monkeypatch):
         monkeypatch.setattr(emulated_cupy.limits, "largest_allocation", 0)
         with pytest.raises(BackendError, match="no memory left"):
             simulation.propagate(SOURCE, count=100, save=ALL_ARRAYS)
+
+
+def test_a_failing_device_is_an_error_that_names_the_cause(scene, monkeypatch):
+    def fail(_):
+        raise emulated_cupy.CudaError("cudaErrorDevicesUnavailable")
+
+    monkeypatch.setattr(emulated_cupy.Device, "use", fail)
+    with pytest.raises(BackendError, match="cudaErrorDevicesUnavailable"):
+        Simulation(scene, "gpu")
 
 
 @pytest.mark.slow

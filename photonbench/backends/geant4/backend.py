@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from photonbench.arrays import Rows
+from photonbench.arrays import on_host
 from photonbench.backends.base import Backend, Job, Settings
 from photonbench.backends.geant4 import installation, messages
 from photonbench.backends.geant4.process import DriverProcess
@@ -82,7 +82,7 @@ class Geant4Backend(Backend):
 
     def _fly_batch(self, driver: DriverProcess, job: Job, rows: range) -> Batch:
         start = time.perf_counter()
-        births = _on_host(job.light.rows(rows.start, rows.stop))
+        births = on_host(job.light.rows(rows.start, rows.stop))
         generated = time.perf_counter()
         driver.send(messages.request(job, rows), births)
         uploaded = time.perf_counter()
@@ -112,10 +112,6 @@ class Geant4Backend(Backend):
                 "download": time.perf_counter() - flown,
             },
         )
-
-
-def _on_host(rows: Rows) -> Rows:
-    return rows if isinstance(rows, np.ndarray) else rows.get()
 
 
 def _pass_on_warnings(driver: DriverProcess) -> None:

@@ -17,6 +17,7 @@ from photonbench.backends.native.compilers import compile_for_amd
 from photonbench.backends.native.nvrtc import compile_for_nvidia
 from photonbench.backends.native.program import Program
 from photonbench.backends.native.work import FOLLOWED, Work
+from photonbench.errors import BackendError
 from photonbench.results.batch import Batch
 from photonbench.results.machine import usable_cores
 from photonbench.scene.scene import Scene
@@ -55,14 +56,15 @@ class GpuBackend(NativeBackend):
         import cupyx
 
         self._cp, self._empty_pinned = cupy, cupyx.empty_pinned
-        self._device = cupy.cuda.Device(settings.device % cupy.cuda.runtime.getDeviceCount())
-        self._device.use()
-        self._memory = self._device.mem_info[1]
-        self._most_blocks = _MOST_BLOCKS * self._device.attributes["MultiProcessorCount"]
-        self._uploads, self._downloads = cupy.cuda.Stream(non_blocking=True), cupy.cuda.Stream(non_blocking=True)
         self._stagers = ThreadPoolExecutor(settings.threads or min(usable_cores(), _MOST_STAGING_THREADS))
-        started = perf_counter() - start
-        super().__init__(scene, settings)
+        with _device_errors(cupy):
+            self._device = cupy.cuda.Device(settings.device % cupy.cuda.runtime.getDeviceCount())
+            self._device.use()
+            self._memory = self._device.mem_info[1]
+            self._most_blocks = _MOST_BLOCKS * self._device.attributes["MultiProcessorCount"]
+            self._uploads, self._downloads = cupy.cuda.Stream(non_blocking=True), cupy.cuda.Stream(non_blocking=True)
+            started = perf_counter() - start
+            super().__init__(scene, settings)
         self.seconds["setup"] += started
 
     @staticmethod
@@ -70,8 +72,9 @@ class GpuBackend(NativeBackend):
         return _why_missing()
 
     def fly(self, job: Job) -> Iterator[Batch]:
-        self._device.use()
-        return super().fly(job)
+        with _device_errors(self._cp):
+            self._device.use()
+            yield from super().fly(job)
 
     def close(self) -> None:
         self._stagers.shutdown()
@@ -192,6 +195,16 @@ class _Clock:
         for phase, start, stop in self._events:
             self.add(phase, self._cuda.get_elapsed_time(start, stop) / 1e3)
         return self._seconds
+
+
+@contextmanager
+def _device_errors(cp: Any) -> Iterator[None]:
+    try:
+        yield
+    except (cp.cuda.runtime.CUDARuntimeError, cp.cuda.driver.CUDADriverError, MemoryError) as error:
+        raise BackendError(
+            f"The GPU failed: {error}. See whether another program holds its memory, and run `photonbench doctor`."
+        ) from error
 
 
 @contextmanager

@@ -75,9 +75,8 @@ class Work:
             raise TooManyHitsError(found / len(self.rows))
         hits = self._hits[:found]
         if "hit" in job.keep:
-            arrays["hit"] = (
-                hits.take(self._hit_rows[:found].argsort(kind="stable"), axis=0) if found > 1 else hits.copy()
-            )
+            order = self._xp.argsort(self._hit_rows[:found], kind="stable") if found > 1 else None
+            arrays["hit"] = hits.copy() if order is None else hits.take(order, axis=0)
         return arrays, job.tally(self._xp, hits) if job.tally else None
 
     def batch(self, counts: list[int], arrays: dict[str, Array], tally: Any, seconds: dict[str, float]) -> Batch:

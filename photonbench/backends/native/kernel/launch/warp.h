@@ -3,8 +3,13 @@
 
 #include "base/platform.h"
 
-#ifdef __HIPCC__
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+#define BY_REFERENCE_TO_CONSTANT __grid_constant__  // or every thread would copy the argument to take its address
+#else
 #define BY_REFERENCE_TO_CONSTANT
+#endif
+
+#ifdef __HIPCC__
 constexpr int kLanes = __AMDGCN_WAVEFRONT_SIZE;
 using Lanes = u64;
 INLINE Lanes lanes_where(bool condition) { return __ballot(condition); }
@@ -15,7 +20,6 @@ INLINE void share_writes() {
   __builtin_amdgcn_wave_barrier();
 }
 #else
-#define BY_REFERENCE_TO_CONSTANT __grid_constant__  // or every thread would copy the argument to take its address
 constexpr int kLanes = 32;
 using Lanes = u32;
 INLINE Lanes lanes_where(bool condition) { return __ballot_sync(~0u, condition); }
