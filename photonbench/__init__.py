@@ -10,9 +10,12 @@ from photonbench.errors import BackendError, InputError, PhotonbenchWarning
 from photonbench.version import __version__
 
 if TYPE_CHECKING:
+    from photonbench.api.maps import make_map as make_map
+    from photonbench.api.sweeps import sweep as sweep
+    from photonbench.api.validations import validate as validate
+    from photonbench.api.validations import validate_results as validate_results
     from photonbench.maps.library import PhotonMap as PhotonMap
     from photonbench.maps.library import load_map as load_map
-    from photonbench.maps.make import make_map as make_map
     from photonbench.results.result import Result as Result
     from photonbench.results.result import load_result as load_result
     from photonbench.scans import scan as scan
@@ -24,17 +27,16 @@ if TYPE_CHECKING:
     from photonbench.studies.load import load_scene as load_scene
     from photonbench.timing.result import Sweep as Sweep
     from photonbench.timing.result import load_sweep as load_sweep
-    from photonbench.timing.sweeps import sweep as sweep
     from photonbench.validation.explain import explain as explain
     from photonbench.validation.outcome import Validation as Validation
     from photonbench.validation.outcome import load_validation as load_validation
-    from photonbench.validation.validate import validate as validate
-    from photonbench.validation.validate import validate_results as validate_results
 
 # Each is imported when it is first used, so that the command line starts quickly.
 _NAMES_BY_MODULE = {
+    "api.maps": ("make_map",),
+    "api.sweeps": ("sweep",),
+    "api.validations": ("validate", "validate_results"),
     "maps.library": ("PhotonMap", "load_map"),
-    "maps.make": ("make_map",),
     "results.result": ("Result", "load_result"),
     "scans": ("scan",),
     "scene.scene": ("Scene",),
@@ -43,10 +45,8 @@ _NAMES_BY_MODULE = {
     "studies.editing": ("edit",),
     "studies.load": ("load_scene",),
     "timing.result": ("Sweep", "load_sweep"),
-    "timing.sweeps": ("sweep",),
     "validation.explain": ("explain",),
     "validation.outcome": ("Validation", "load_validation"),
-    "validation.validate": ("validate", "validate_results"),
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 

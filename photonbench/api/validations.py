@@ -15,8 +15,7 @@ from photonbench.studies.load import load_scene
 from photonbench.validation.outcome import Validation, write_validation
 from photonbench.validation.pairs import BackendPair
 from photonbench.validation.saved import ResultLike
-from photonbench.validation.validate import validate_job
-from photonbench.validation.validate import validate_results as validate_saved
+from photonbench.validation.validate import validate_job, validate_saved
 
 
 def validate(

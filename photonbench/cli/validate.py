@@ -73,10 +73,10 @@ def _of_scene(
 def _of_folders(
     first: Path, second: Path, options: RunOptions, backends: str | None
 ) -> tuple[str, Callable[[], "Validation"]]:
-    from photonbench.validation.validate import validate_results
+    from photonbench.validation.validate import validate_saved
 
     if backends or options.given - {"out", "overwrite"}:
         raise InputError(
             "Saved runs are compared as they are. With two folders, give no option but --out and --overwrite."
         )
-    return first.resolve().name, partial(validate_results, first, second)
+    return first.resolve().name, partial(validate_saved, first, second)

@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 
 from photonbench.arrays import DeviceArray
-from photonbench.backends.base import Job, Precision
+from photonbench.backends.base import Job
 from photonbench.errors import InputError
 from photonbench.maps.file import blocks_of_counts, write_map
-from photonbench.maps.grid import Grid, grid_for
-from photonbench.maps.library import PhotonMap, load_map
+from photonbench.maps.grid import Grid
 from photonbench.maps.pieces import Pieces
 from photonbench.photons.flags import Flag
 from photonbench.photons.rows import flags_met, row_numbers, sensor_ids
@@ -29,10 +28,7 @@ from photonbench.results.totals import Totals
 from photonbench.scene.scene import Scene
 from photonbench.simulation.arguments import (
     MAX_PHOTONS,
-    SceneLike,
     check_ids,
-    checked_numbers,
-    checked_settings,
     whole_number,
 )
 from photonbench.simulation.engine import Engine
@@ -40,7 +36,6 @@ from photonbench.simulation.no_hits import why_no_sensors
 from photonbench.simulation.ranks import ONE_PROCESS, Ranks
 from photonbench.sources.choose import Source
 from photonbench.sources.voxels import VoxelLight, colour_of, voxel_light
-from photonbench.studies.load import load_scene
 
 USUAL_COUNT = 1000
 
@@ -51,38 +46,6 @@ class MapPlan:
     count: int  # for one voxel
     light: VoxelLight
     job: Job
-
-
-def make_map(
-    scene: SceneLike,
-    out: str | os.PathLike[str],
-    *,
-    bounds: Sequence[float] | None = None,
-    bins: Sequence[int] | None = None,
-    count: float = USUAL_COUNT,
-    medium: str | None = None,
-    source: Source = None,
-    backend: str = "auto",
-    precision: Precision = "double",
-    deterministic: bool = False,
-    seed: int = 0,
-    first_id: int = 0,
-    max_steps: int = 1000,
-    threads: int | None = None,
-    batch: int | None = None,
-    overwrite: bool = False,
-) -> PhotonMap:
-    """Fly `count` photons from each voxel, and write the folder `out`. After an interruption, the same call goes on.
-
-    `bounds` are x0, x1, y0, y1, z0, z1 in mm. With `medium`, a glob over materials and volumes, photons are born only
-    there. They have the colour of `source`, such as `{"wavelength": 128}`, or else of the scene's own.
-    """
-    loaded = load_scene(scene)
-    numbers = checked_numbers(seed, first_id, max_steps, batch)
-    plan = plan_map(loaded, grid_for(loaded, bounds, bins, medium), count, medium, source, numbers)
-    with Engine(loaded, backend, checked_settings(precision, deterministic, threads)) as engine:
-        fly_map(engine, plan, out, overwrite)
-    return load_map(out)
 
 
 def plan_map(

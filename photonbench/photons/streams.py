@@ -42,7 +42,7 @@ def philox(key: ArrayLike, photon: ArrayLike, step: ArrayLike, block: ArrayLike)
 
 def uniform(words: NDArray[np.uint32]) -> Floats:
     """Numbers strictly between 0 and 1 that float32 holds exactly."""
-    return (words >> 8 | 1).view(np.int32) * 2.0**-24  # ((words >> 9) + 0.5) / 2**23, in fewer passes
+    return (words >> 8 | 1).view(np.int32) * np.float64(2**-24)  # ((words >> 9) + 0.5) / 2**23, in fewer passes
 
 
 def round_keys(key: int) -> list[int]:

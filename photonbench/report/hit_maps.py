@@ -96,7 +96,7 @@ def _middle(points: Floats) -> Floats:
     return (points.min(axis=0) + points.max(axis=0)) / 2
 
 
-def _norm(values: Floats) -> Normalize:
+def _norm(values: Floats | Ints) -> Normalize:
     """Logarithmic where a bright spot would hide the rest."""
     lit = values[values > 0]
     return LogNorm(lit.min(), lit.max()) if lit.max() > 10 * np.median(lit) else Normalize(lit.min() / 100, lit.max())
@@ -111,7 +111,7 @@ def _draw_hits(ax: Axes, hits: Rows, view: str, bins: int) -> tuple[ScalarMappab
         low, high, unit = ends.min(axis=0) - 1e-3, ends.max(axis=0) + 1e-3, "mm²"
     edges = np.linspace(low, high, bins + 1, dtype=float).T
     flats = (_projected(positions(piece), view, _middle(corners)) for piece in pieces_of(hits))
-    counts = sum(np.histogram2d(*flat.T, list(edges))[0] for flat in flats)
+    counts = sum(np.histogram2d(flat[:, 0], flat[:, 1], list(edges))[0] for flat in flats)
     area = (4 * np.pi if view == SPHERE else np.prod(high - low)) / bins**2
     density = np.transpose(counts) / area
     return ax.pcolormesh(*edges, density, cmap=_COLOURS, norm=_norm(density), rasterized=True), f"Hits (1/{unit})"
@@ -123,6 +123,7 @@ def _draw_sensors(ax: Axes, origins: Floats, hits: Ints, view: str) -> tuple[Sca
     counts = np.bincount(place_of.ravel(), hits)
     order = counts.argsort()  # the brightest on top
     size = float(np.clip((190_000 if view == SPHERE else 45_000) / len(places), 1, 200))
-    dots = ax.scatter(*places[order].T, size, counts[order], cmap=_COLOURS, norm=_norm(counts), lw=0, rasterized=True)
+    x, y = places[order].T
+    dots = ax.scatter(x, y, size, counts[order], cmap=_COLOURS, norm=_norm(counts), lw=0, rasterized=True)
     ax.margins(0.5 / np.sqrt(len(places)) + 0.02)
     return dots, "Hits per sensor" if len(places) == len(origins) else "Hits on the sensors at a place"

@@ -66,7 +66,8 @@ def plot_paths(
     ax.add_collection(LineCollection(list(on_plane(detector.volumes, view)), colors=GREY, linewidths=0.6, zorder=3))
     ax.add_collection(LineCollection(list(on_plane(detector.sensors, view)), colors=SENSOR_COLOUR, linewidths=0.8))
     size = np.clip(15_000 / (len(detector.dots) + 1), 0.5, 12)
-    ax.scatter(*on_plane(detector.dots, view).T, size, SENSOR_COLOUR, alpha=0.5, linewidths=0, rasterized=True)
+    x, y = on_plane(detector.dots, view).T
+    ax.scatter(x, y, size, SENSOR_COLOUR, alpha=0.5, linewidths=0, rasterized=True)
     for fate, group in paths.by_fate.items():
         flat = [on_plane(path, view) for path in group]
         ax.add_collection(LineCollection(flat, colors=FATE_COLOURS[fate], linewidths=0.6, alpha=0.6, label=fate))

@@ -32,7 +32,8 @@ def plot_arrival_times(
         counts = _histogram(result.hits, times, edges)
     else:
         counts = result["sensor_times"].sum(axis=0)
-        edges = np.linspace(*result.summary["options"]["time_bins"][:2], len(counts) + 1)
+        start, stop, _ = result.summary["options"]["time_bins"]
+        edges = np.linspace(start, stop, len(counts) + 1)
     ax.stairs(counts / np.diff(edges), edges, label=label, linewidth=1.4)
     _scale(ax, counts)
     ax.set(xlabel="Arrival time (ns)", ylabel="Hits (1/ns)")

@@ -47,8 +47,9 @@ def plot_validation(
     if quantity not in (possible := quantities(validation)):
         raise InputError(f"This validation has no histogram of {quantity!r}. It has: {', '.join(possible) or 'none'}.")
     if axes is None:  # those of `plt.subplots` are an array, which has no truth value
-        axes = tuple(map(styled, new_figure(height=4.8).subplots(2, sharex=True, height_ratios=(3, 1))))
-    upper, lower = axes
+        upper, lower = map(styled, new_figure(height=4.8).subplots(2, sharex=True, height_ratios=(3, 1)))
+    else:
+        upper, lower = axes
     binned = _binned(validation, quantity)
     photons = np.array([[summary.photons] for summary in validation.summaries])
     _draw_sides(upper, binned, photons * np.diff(binned.edges), validation.labels)

@@ -60,7 +60,7 @@ def wireframe_of(result: Result, lit: Floats, scene: SceneLike | None = None) ->
         )
         return Wireframe(none, none, sample_of(origins, MOST_DOTS), note, is_found=False)
     layout, sensor_paths = layout_of(found.world), set(table["path"])
-    volumes, sensors, paths, drawn = [none], [none], set(), set()
+    volumes, sensors, paths, drawn = [none], [none], set[str](), set[int]()
     for copies, segments in _outlined(layout, np.quantile(np.concatenate([lit, origins]), [0, 1], axis=0)):
         is_sensor = np.array([path in sensor_paths for path in copies.paths])
         sensors += list(segments[is_sensor])

@@ -65,7 +65,7 @@ def _install(machine: Machine) -> str:
     """How to get the newest CUDA that both the driver and all devices can use."""
     devices = [_version(gpu["compute_capability"]) for gpu in machine["gpus"]]
     fits_13 = (_served_major(machine) or 13) >= 13 and all(device >= OLDEST_DEVICE[13] for device in devices)
-    return f"`pip install --upgrade 'photonbench[cuda{13 if fits_13 else 12}]'`"
+    return f"install photonbench with the extra [cuda{13 if fits_13 else 12}]"
 
 
 def _driver(machine: Machine) -> Finding:
@@ -132,7 +132,9 @@ def _cupy(machine: Machine) -> Finding:
         cure = f"Run `pip uninstall {' '.join(builds)}`, then {_install(machine)}."
         return Finding("CuPy", found, "problem", f"These builds overwrite each other. {cure}")
     if error := machine.get("cupy_error"):
-        return Finding("CuPy", found, "problem", f"It does not load: {error} Try {_install(machine)}.")
+        return Finding(
+            "CuPy", found, "problem", f"It does not load: {error} In a new environment, {_install(machine)}."
+        )
     return Finding("CuPy", found)
 
 
@@ -158,7 +160,7 @@ def _geant4(machine: Machine) -> Finding:
 
 def _mpi(machine: Machine) -> Finding:
     if not machine["mpi4py"]:
-        advice = "For several GPUs or nodes, `pip install 'photonbench[mpi]'`."
+        advice = "For several GPUs or nodes, install photonbench with the extra [mpi]."
         return Finding("MPI", machine["mpi"] or "none", "absent", advice)
     library, launcher = machine.get("mpi_library"), machine["mpi"]
     found = ", ".join(filter(None, [f"mpi4py {machine['mpi4py']}", library, launcher]))

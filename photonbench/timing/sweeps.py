@@ -1,9 +1,7 @@
 """A sweep from its plan to its result."""
 
 import os
-import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,13 +13,12 @@ from photonbench.progress import progress
 from photonbench.results.identity import scene_record
 from photonbench.results.machine import machine_record
 from photonbench.results.records import write_record
-from photonbench.simulation.arguments import SceneLike
 from photonbench.simulation.ranks import Ranks
 from photonbench.timing.answers import check_answer, physics_of
 from photonbench.timing.contenders import Contender
 from photonbench.timing.external import EXTERNAL, read_external, write_external
 from photonbench.timing.journal import Journal
-from photonbench.timing.plan import Plan, make_plan
+from photonbench.timing.plan import Plan
 from photonbench.timing.result import Sweep
 from photonbench.timing.samples import read_samples
 from photonbench.timing.series import Series
@@ -29,57 +26,6 @@ from photonbench.timing.stopwatch import Stopwatch
 from photonbench.timing.workload import Workload
 
 PathLike = str | os.PathLike[str]
-
-
-def sweep(
-    scene: SceneLike | Iterable[SceneLike] = (),
-    source: Any = None,
-    *,
-    backends: Iterable[str] | None = None,
-    counts: Iterable[float] | None = None,
-    precision: str | None = None,
-    threads: int | None = None,
-    warmups: int | None = None,
-    repeats: int | None = None,
-    budget: float | None = None,
-    check: str | None = None,
-    deterministic: bool | None = None,
-    seed: int | None = None,
-    first_id: int | None = None,
-    max_steps: int | None = None,
-    batch: int | None = None,
-    suite: PathLike | None = None,
-    external: PathLike | None = None,
-    out: PathLike | None = None,
-    overwrite: bool = False,
-) -> Sweep:
-    """Time each backend at each count, in one scene or several.
-
-    An argument left at None takes the suite's value or the command's default. With `out` the samples are saved there
-    as they are taken, and the same call resumes after an interruption.
-    """
-    plan = make_plan(
-        [scene] if not isinstance(scene, Iterable) or isinstance(scene, str) else list(scene),
-        source,
-        suite=suite,
-        ranks=Ranks(),
-        backends=backends,
-        counts=counts,
-        precision=precision,
-        threads=threads,
-        warmups=warmups,
-        repeats=repeats,
-        budget=budget,
-        check=check,
-        deterministic=deterministic,
-        seed=seed,
-        first_id=first_id,
-        max_steps=max_steps,
-        batch=batch,
-    )
-    with ExitStack() as held:
-        out = out or Path(held.enter_context(tempfile.TemporaryDirectory()), "sweep")
-        return run_plan(plan, Ranks(), external, out, overwrite)
 
 
 def run_plan(

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from photonbench.errors import InputError
-from photonbench.results.folder import output_folder
 from photonbench.results.records import read_record, write_record
 from photonbench.validation.aligned import Agreement, Group
 from photonbench.validation.chi_square import ChiSquare
@@ -46,11 +45,6 @@ class Validation:
             )
         finding = f"the runs differ in their {', '.join(evidence.failed)}" if evidence.failed else "the runs agree"
         return f"{word}: {finding}, at a false-alarm rate of at most {100 * evidence.false_alarm_rate:g}%."
-
-    def save(self, out: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a folder from which `photonbench report` draws its page."""
-        with output_folder(out, overwrite=overwrite) as folder:
-            write_validation(folder, self)
 
 
 def write_validation(folder: Path, validation: Validation) -> None:

@@ -1,17 +1,16 @@
-"""The Python entries to a validation."""
+"""A validation of two backends, or of two saved runs."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from photonbench.backends.base import Job, Precision, Settings
+from photonbench.backends.base import Job, Settings
 from photonbench.errors import InputError
 from photonbench.results.identity import scene_record
 from photonbench.results.machine import machine_record
 from photonbench.scene.scene import Scene
-from photonbench.simulation.arguments import ID_LIMIT, SceneLike, checked_job, checked_settings
+from photonbench.simulation.arguments import ID_LIMIT
 from photonbench.simulation.engine import Engine
-from photonbench.studies.load import load_scene
 from photonbench.validation.aligned import Agreement, compare_aligned
 from photonbench.validation.outcome import Validation
 from photonbench.validation.pairs import BackendPair, distinct, open_pair
@@ -20,31 +19,6 @@ from photonbench.validation.statistical import Statistics, compare_summaries
 from photonbench.validation.summary import SUMMARY_ARRAYS, summarize
 
 _SEED_APART = 0x9E3779B97F4A7C15  # any constant would do that users do not count up to
-
-
-def validate(
-    scene: SceneLike,
-    source: Any = None,
-    *,
-    backends: BackendPair = None,
-    independent: bool = False,
-    count: float | None = None,
-    precision: Precision = "double",
-    deterministic: bool = False,
-    seed: int = 0,
-    first_id: int = 0,
-    max_steps: int = 1000,
-    threads: int | None = None,
-    batch: int | None = None,
-) -> Validation:
-    """Fly the same photons on two backends, by default the fastest and the most trusted at hand.
-
-    They draw the same random numbers and are compared photon by photon. With `independent` they draw unrelated ones,
-    Geant4 from its own engine, and are compared statistically.
-    """
-    loaded = load_scene(scene)
-    job = checked_job(loaded, source, count=count, seed=seed, first_id=first_id, max_steps=max_steps, batch=batch)
-    return validate_job(loaded, job, backends, checked_settings(precision, deterministic, threads), independent)
 
 
 def validate_job(scene: Scene, job: Job, backends: BackendPair, settings: Settings, independent: bool) -> Validation:
@@ -66,8 +40,7 @@ def validate_job(scene: Scene, job: Job, backends: BackendPair, settings: Settin
     )
 
 
-def validate_results(first: ResultLike, second: ResultLike) -> Validation:
-    """Compare two finished runs statistically. Each is a Result, its folder, or a folder of Opticks's arrays."""
+def validate_saved(first: ResultLike, second: ResultLike) -> Validation:
     sides = read_saved(first), read_saved(second)
     summaries = [side.summary for side in sides]
     unnumbered = [index for index, side in enumerate(sides) if _names_no_sensor(side)]

@@ -9,9 +9,9 @@ import time
 import numpy as np
 import pytest
 
+from photonbench import make_map
 from photonbench.cli.options import RunOptions
 from photonbench.maps.library import load_map
-from photonbench.maps.make import make_map
 from photonbench.simulation.simulation import propagate
 from tests.cli.program import finished, status_of, stopped_by
 

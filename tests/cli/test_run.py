@@ -95,7 +95,7 @@ def test_options_reach_the_run(tmp_path):
         ("run tank --count lots", "--count"),
         ("run tank --time-bins 0,1", "START,STOP,N"),
         ("map tank --bins 2,2", "NX,NY,NZ"),
-        ("map tank --save photon", "--save"),
+        ("map tank --photons a.npy", "--photons"),
         ("merge a b", "There is no folder a"),
         ("export a a.root", "There is no folder a"),
     ],
@@ -105,6 +105,11 @@ def test_bad_input_exits_2_with_a_message_and_no_output(arguments, message, tmp_
     errors = capsys.readouterr().err
     assert message in errors and "Traceback" not in errors
     assert not list(tmp_path.iterdir())
+
+
+def test_an_option_of_run_that_does_nothing_elsewhere_warns(capsys):
+    assert status_of("explain", "tank", "--backends", "reference,reference", "--save", "photon") == 0
+    assert "--save has no effect on `explain`" in capsys.readouterr().err
 
 
 def test_a_bad_row_in_a_late_batch_leaves_no_output(tmp_path, capsys):

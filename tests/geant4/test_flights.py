@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from photonbench import validate
 from photonbench.backends.base import Settings
 from photonbench.geometry.sensors import sensors_of
 from photonbench.photons import rows
@@ -14,7 +15,6 @@ from photonbench.simulation.engine import Engine
 from photonbench.simulation.runs import run_in_memory
 from photonbench.studies.editing import edit
 from photonbench.studies.load import load_scene
-from photonbench.validation.validate import validate
 from tests.scenes import Lab, box, tag
 
 pytestmark = [pytest.mark.geant4, pytest.mark.filterwarnings("ignore::photonbench.errors.PhotonbenchWarning")]

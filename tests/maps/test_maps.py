@@ -3,12 +3,12 @@ import numpy as np
 import pytest
 import uproot
 
-from photonbench.errors import InputError
+from photonbench import make_map
+from photonbench.errors import InputError, PhotonbenchWarning
 from photonbench.maps import file as map_file
 from photonbench.maps import merge
 from photonbench.maps.grid import grid_for
 from photonbench.maps.larsoft import channel_numbers
-from photonbench.maps.make import make_map
 from photonbench.maps.merge import merge_maps
 from photonbench.report.map_slices import plot_map_slice
 from photonbench.simulation.simulation import propagate
@@ -81,6 +81,12 @@ def test_photons_are_born_only_in_the_medium(scene, tmp_path):
     assert film.hits().sum(axis=(0, 1)).tolist() == [0, film.summary["fates"]["detected"]]
     assert np.isnan(film.visibility()[:, :, 0]).all()
     assert film.hits(light="shifted").sum() > 0.9 * film.hits().sum()
+
+
+def test_a_sliver_of_the_medium_that_gets_no_light_is_named(scene, tmp_path):
+    with pytest.warns(PhotonbenchWarning, match="1 voxel with a sliver of 'film'"):
+        film = mapped(scene, tmp_path / "out", medium="film", bounds=(-9, 9, -9, 9, 150.4, 350.4), bins=(1, 1, 2))
+    assert (film.born > 0).ravel().tolist() == [False, True]
 
 
 def test_the_default_grid_holds_the_medium(scene):

@@ -107,8 +107,7 @@ def test_validation(tmp_path, wavelength, mood):
         propagate(scene, {"wavelength": nm}, count=2000, seed=seed, backend="reference")
         for seed, nm in enumerate((420, wavelength))
     ]
-    validation = validate_results(*sides)
-    validation.save(tmp_path / "out")
+    validation = validate_results(*sides, out=tmp_path / "out")
     page = page_of(tmp_path / "out")
     assert (page.texts[2], page.mood, len(page.images)) == (validation.verdict, mood, 3)
 

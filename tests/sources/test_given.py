@@ -117,7 +117,7 @@ def test_wrong_arrays_and_files(bench, sound, tmp_path):
         (tmp_path / "cut.npy", None, "not a whole .npy"),
         (tmp_path / "text.npy", None, "not a whole .npy"),
         (tmp_path, None, "cannot be read"),
-        (7, None, "not a table"),
+        (7, None, "write count=7"),
     ]:
         with pytest.raises(InputError, match=message):
             light_of(bench, source, count=count)

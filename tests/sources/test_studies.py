@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from photonbench import make_map
 from photonbench.errors import InputError
-from photonbench.maps.make import make_map
 from photonbench.scans import scan
 from photonbench.simulation.simulation import Simulation, propagate
 from tests.scenes import Lab, box

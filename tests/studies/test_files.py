@@ -71,7 +71,7 @@ def test_a_study_builds_on_another_and_options_come_last(folder):
         ("geometry/bare.gdml", "a.toml", "starts from itself"),
         ("geometry/bare.gdml", "bare.gdml", "neither a file nor"),
         ("[materials.G4_lAr]", "[materials]", r"\[materials.NAME\]"),
-        ("1.23", "1,23", "bad TOML.*line 7"),
+        ("1.23", "1,23", "not valid TOML.*line 7"),
         ("1.23", "nan", "not a finite number"),
         ("1.23", "[1.2, 1.3]", "needs its axis"),
         ("1.23", "{nm = [1, 2], values = [1]}", "G4_lAr.RINDEX.*2 numbers"),

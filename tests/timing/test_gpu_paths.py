@@ -2,9 +2,9 @@
 
 import pytest
 
+from photonbench import sweep
 from photonbench.report.sweep_tables import sweep_text
 from photonbench.timing import nsight
-from photonbench.timing.sweeps import sweep
 from tests.cli.program import status_of
 from tests.native import emulated_cupy
 from tests.timing.test_sweep import needs_cpu

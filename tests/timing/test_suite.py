@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from photonbench import sweep
 from photonbench.backends.registry import BACKENDS, backend_class
 from photonbench.errors import InputError, PhotonbenchWarning
 from photonbench.report.sweep_tables import sweep_text
@@ -10,7 +11,6 @@ from photonbench.simulation.ranks import Ranks
 from photonbench.timing.external import read_external
 from photonbench.timing.plan import make_plan
 from photonbench.timing.result import load_sweep
-from photonbench.timing.sweeps import sweep
 from tests.cli.program import status_of
 from tests.timing.test_sweep import needs_cpu
 
@@ -92,7 +92,7 @@ def test_a_suite_as_windows_saves_it(plan_of):
         ("scenes = ['tank', 'tank']", "Two scenes are called 'tank'"),
         ("scenes = [{ file = 'a.gdml' }]", "scene 1: `file` is not a key"),
         ("scenes = []", "no scene to time"),
-        ("scenes = [", "not TOML"),
+        ("scenes = [", "not valid TOML"),
     ],
 )
 def test_a_bad_suite_is_refused(line, message, plan_of):

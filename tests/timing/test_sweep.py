@@ -7,6 +7,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from photonbench import sweep
 from photonbench.backends.reference.backend import ReferenceBackend
 from photonbench.backends.registry import backend_class
 from photonbench.errors import BackendError, InputError
@@ -18,7 +19,6 @@ from photonbench.timing import series
 from photonbench.timing.comparison import compare
 from photonbench.timing.journal import Journal
 from photonbench.timing.result import load_sweep
-from photonbench.timing.sweeps import sweep
 from tests.cli.program import finished, status_of, stopped_by
 from tests.cli.test_mpi import MPIEXEC, needs_mpi
 

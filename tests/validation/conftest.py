@@ -16,10 +16,10 @@ def plant(monkeypatch):
             def __init__(self, scene, settings):
                 super().__init__(edit(scene, **edits), settings)
 
-        for module in ("validation.pairs", "simulation.engine"):
-            monkeypatch.setattr(
-                f"photonbench.{module}.backend_class", lambda name: Faulty if name == "faulty" else backend_class(name)
-            )
+        monkeypatch.setattr(
+            "photonbench.simulation.engine.backend_class",
+            lambda name: Faulty if name == "faulty" else backend_class(name),
+        )
         return "reference,faulty"
 
     return planted

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from photonbench import validate
 from photonbench.backends.base import Settings
 from photonbench.errors import BackendError, InputError
 from photonbench.photons import rows
@@ -16,7 +17,6 @@ from photonbench.studies.load import load_scene
 from photonbench.validation.aligned import compare_aligned
 from photonbench.validation.differences import TOLERANCES, hits_differ, row_differences
 from photonbench.validation.explain import explain
-from photonbench.validation.validate import validate
 from tests.scenes import Lab, box
 
 pytestmark = pytest.mark.filterwarnings("ignore::photonbench.errors.PhotonbenchWarning")
@@ -151,7 +151,7 @@ def test_memory_does_not_grow_with_the_count():
 
 def test_what_cannot_be_compared_is_refused(monkeypatch):
     with pytest.raises(InputError, match="Name two of"):
-        validate("tank", backends="reference")
+        validate("tank", backends="reference,cpu,geant4")
     for backend in ("native.gpu.GpuBackend", "native.cpu.CpuBackend", "geant4.backend.Geant4Backend"):
         monkeypatch.setattr(f"photonbench.backends.{backend}.missing", lambda: "Get it so.")
     with pytest.raises(BackendError, match=r"(?s)only reference can run here.*geant4: Get it so"):

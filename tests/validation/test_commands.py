@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
+from photonbench import validate, validate_results
 from photonbench.errors import InputError
 from photonbench.report.style import new_figure
 from photonbench.report.validation_plots import plot_validation
@@ -14,7 +15,6 @@ from photonbench.simulation.simulation import propagate
 from photonbench.studies.load import load_scene
 from photonbench.validation import saved
 from photonbench.validation.outcome import load_validation
-from photonbench.validation.validate import validate, validate_results
 from tests.cli.program import status_of
 
 
@@ -117,7 +117,7 @@ def test_arguments_that_do_not_fit_together_are_refused(runs, capsys):
     ("change", "message"), [({"format": "photonbench-validation/2"}, "Upgrade"), ({"summaries": [{}]}, "damaged")]
 )
 def test_a_newer_or_damaged_validation_is_refused(change, message, runs, tmp_path):
-    validate_results(runs / "a", runs / "b").save("kept")
+    validate_results(runs / "a", runs / "b", out="kept")
     file = tmp_path / "kept/validation.json"
     file.write_text(json.dumps({**json.loads(file.read_text()), **change}))
     with pytest.raises(InputError, match=message):
@@ -125,7 +125,7 @@ def test_a_newer_or_damaged_validation_is_refused(change, message, runs, tmp_pat
 
 
 def test_the_plot_shows_hits_per_photon_and_their_ratio_on_given_axes(runs):
-    validate_results(runs / "murky", runs / "a").save("kept")
+    validate_results(runs / "murky", runs / "a", out="kept")
     axes = tuple(new_figure().subplots(2))
     assert plot_validation("kept", "times", axes) == axes
     heights, edges, _ = axes[0].patches[0].get_data()

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2_contingency
 
+from photonbench import validate, validate_results
 from photonbench.backends.registry import backend_class
 from photonbench.errors import InputError
 from photonbench.photons import rows
@@ -17,7 +18,6 @@ from photonbench.validation.chi_square import chi_square
 from photonbench.validation.histograms import Histogram, keys_of, lower_edges, side_by_side
 from photonbench.validation.statistical import compare_summaries, history_table
 from photonbench.validation.summary import Summarizer, Summary
-from photonbench.validation.validate import validate, validate_results
 
 
 def made_up(rng, photons, *, decay=10.0, line=420.0, dead=None, branches=1):

@@ -70,7 +70,7 @@ class SurfaceTables:
             "surface_codes": codes,
             "surface_numbers": numbers,
             "gaussian": gaussian_table()[1].astype(np.float32),
-            "half_degrees": (-elementary.cos(np.arange(181) * (np.pi / 360))).astype(real),
+            "half_degrees": (-elementary.cos(np.arange(181, dtype=np.float64) * (np.pi / 360))).astype(real),
             "measured": measured,
             "dichroic": dichroic.astype(real),
             "dichroic_nodes": dichroic.shape[1],

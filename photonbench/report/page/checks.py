@@ -77,11 +77,8 @@ def comparison_page(folder: Path) -> Page:
 
 def _winners(sweep: Sweep) -> Iterator[str]:
     for scene in sweep.scenes:
-        rates = {
-            curve: curve.at(curve.counts[-1], "wall_s").rate for curve in sweep.curves(scene) if not curve.external
-        }
-        best = max(rates, key=rates.__getitem__)
+        best = max((curve for curve in sweep.curves(scene) if not curve.external), key=lambda curve: curve.rate)
         yield (
-            f"Fastest in {scene}: {best.label}, with {figure(rates[best])} photons a second "
+            f"Fastest in {scene}: {best.label}, with {figure(best.rate)} photons a second "
             f"end to end at {count(best.counts[-1])} photons."
         )

@@ -1,6 +1,6 @@
 """The pages of a run and of a map."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -77,7 +77,7 @@ def _troubles(record: Mapping[str, Any]) -> str:
 
 def _hit_plots(result: Result) -> dict[str, Axes]:
     has_list, sensors = "hit" in result.arrays, result.summary["sensors"]
-    possible = {
+    possible: dict[str, tuple[Callable[[Result], Axes], bool]] = {
         "Where the hits lie": (plot_hit_map, has_list or sensors > 1),
         "Arrival times": (plot_arrival_times, has_list or "sensor_times" in result.arrays),
         "Wavelengths": (plot_spectrum, has_list),

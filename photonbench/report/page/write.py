@@ -14,7 +14,7 @@ from photonbench.results.records import folder_kind
 
 def write_page(folder: Path, scene: str | None = None) -> Path:
     """`scene` names the detector of a run whose GDML file has moved."""
-    pages: dict[str | None, Callable[[Path], Page]] = {
+    pages: dict[str, Callable[[Path], Page]] = {
         "run": partial(run_page, scene=scene),
         "validation": validation_page,
         "sweep": sweep_page,
@@ -23,7 +23,7 @@ def write_page(folder: Path, scene: str | None = None) -> Path:
     }
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}. Name one that photonbench wrote with --out.")
-    if (kind := folder_kind(folder)) not in pages:
+    if (kind := folder_kind(folder) or "") not in pages:
         holds = f"a {kind}, which has no page" if kind else "no finished result"
         raise InputError(f"{folder} holds {holds}. Name the folder of a run, validation, sweep, comparison or map.")
     if scene is not None and kind != "run":
