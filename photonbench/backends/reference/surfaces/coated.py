@@ -32,7 +32,8 @@ def meet_coating(light: Arrivals, surface: Surface) -> None:
         at = Incidence.of(some)
         passes = (some.draw() < 1 - _film_reflectivity(some, at, surface)) & ~at.is_total
         absorbed = passes & (some.value_of(surface, "EFFICIENCY") > 0)
-        as_mirror = ~passes & (at.is_total | (at.n1 == at.n2))  # where Geant4's polarization is not a number
+        has_no_amplitudes = at.is_total | ((at.n1 == at.n2) & (at.sin1 > 0))  # Geant4's polarization is then NaN
+        as_mirror = ~passes & has_no_amplitudes
         refracted, partly = passes & ~absorbed, ~passes & ~as_mirror
         refract(some.where(refracted), at.where(refracted))
         reflect_partly(some.where(partly), at.where(partly))
