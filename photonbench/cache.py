@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import sys
 import tempfile
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 
 from photonbench.errors import InputError
@@ -35,6 +38,13 @@ def cached_file(kind: str, key: Iterable[str | bytes], make: Callable[[Path], No
         made = Path(scratch.name, kind)
         make(made)
         return made.replace(folder / _content_name(made))
+
+
+@cache
+def code_digest(*patterns: str) -> str:
+    """Of the package's files that make an entry, so that no release takes another's."""
+    files = [file for pattern in patterns for file in sorted(Path(__file__).parent.glob(pattern))]
+    return " ".join([sys.version, np.__version__, *map(_content_name, files)])
 
 
 def _digest(part: str | bytes) -> bytes:

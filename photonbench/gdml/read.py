@@ -4,15 +4,11 @@ import gc
 import os
 import pickle
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
-import numpy as np
-
-from photonbench.cache import cached_file
+from photonbench.cache import cached_file, code_digest
 from photonbench.errors import InputError, warn
 from photonbench.gdml.document import digest_of
 from photonbench.gdml.packing import read_scene, write_scene
@@ -66,7 +62,7 @@ def _cached(path: Path) -> tuple[list[str], Scene]:
             pickle.dump((list(reading.store.files.digests.items())[1:], reading.warnings), file)
             write_scene(fresh[0][1], file)
 
-    key = [_code_digest(), str(path), str(Path.cwd() if not path.is_absolute() else ""), digest_of(path)]
+    key = [code_digest(*_CODE), str(path), str(Path.cwd() if not path.is_absolute() else ""), digest_of(path)]
     while True:
         with cached_file("scene", key, make).open("rb") as file:
             if fresh:
@@ -76,13 +72,6 @@ def _cached(path: Path) -> tuple[list[str], Scene]:
             if digests == [digest for _, digest in included]:
                 return warnings, read_scene(file)
         key += digests
-
-
-@cache
-def _code_digest() -> str:
-    package = Path(__file__).parents[1]
-    files = [file for pattern in _CODE for file in sorted(package.glob(pattern))]
-    return " ".join([sys.version, np.__version__, *map(digest_of, files)])
 
 
 @contextmanager

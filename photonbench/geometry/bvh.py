@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from photonbench.arrays import Floats, Ints
-from photonbench.cache import cached_file
+from photonbench.cache import cached_file, code_digest
 
 WIDTH = 4
 EMPTY = int(np.iinfo(np.int32).min)
@@ -42,7 +42,7 @@ def build_bvh(boxes: Floats) -> Bvh:
         with path.open("wb") as file:
             np.savez(file, bounds=tree.bounds, children=tree.children, depth=tree.depth)
 
-    with np.load(cached_file("bvh", [Path(__file__).read_bytes(), boxes.tobytes()], save)) as saved:
+    with np.load(cached_file("bvh", [code_digest("geometry/bvh.py"), boxes.tobytes()], save)) as saved:
         return Bvh(saved["bounds"], saved["children"], int(saved["depth"]))
 
 

@@ -4,18 +4,26 @@ Every volume's outer size is measured. Walls and gaps are looked for from points
 some copies of each of the volumes that are smallest for their surroundings.
 """
 
+import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from photonbench.arrays import Bools, Floats, Ints
-from photonbench.geometry.layout import Layout
+from photonbench.cache import cached_file, code_digest
+from photonbench.geometry.layout import Layout, layout_of
 from photonbench.geometry.navigation import Navigator
 from photonbench.geometry.surface_points import SurfacePoints, SurfaceSampler, grouped
+from photonbench.scene.scene import Scene
 
-SINGLE_PRECISION = 5e-7  # of a step's largest coordinate: faces nearer to each other than that touch
+SINGLE_PRECISION = 2e-5  # of a step's largest coordinate: float32 rounds a thinner layer by over 0.3% of itself
+TOO_THIN = (
+    "Single precision cannot resolve that, so it is used only for the physics: the geometry stays in double, "
+    "and a run is hardly faster than with --precision double."
+)
 
 _LINES = 48  # through each solid
 _KINDS = 200  # pairs of a volume and its mother
@@ -28,8 +36,6 @@ _RUNGS = 2 ** (np.arange(160) / 4)  # heights at which a layer's end is looked f
 
 @dataclass(frozen=True, slots=True)
 class ThinLayer:
-    """Plain data, so that it can be cached as JSON."""
-
     what: str  # such as "volume 'film'"
     where: str  # file and line
     thickness: float  # mm; of a wall or a gap, to 20%
@@ -40,6 +46,16 @@ class ThinLayer:
             f"{self.where}: {self.what} is {self.thickness:.2g} mm thick, "
             f"and is met at coordinates of up to {self.coordinates:,.0f} mm"
         )
+
+
+def cached_thin_layers(scene: Scene) -> list[ThinLayer]:
+    """The search can take longer than a small run."""
+
+    def save(entry: Path) -> None:
+        entry.write_text(json.dumps([astuple(layer) for layer in thin_layers(layout_of(scene.world))]))
+
+    key = [code_digest("gdml/*.py", "geometry/**/*.py"), str(scene.file), scene.digest]
+    return [ThinLayer(*fields) for fields in json.loads(cached_file("layers", key, save).read_text())]
 
 
 def thin_layers(layout: Layout, relative: float = SINGLE_PRECISION) -> list[ThinLayer]:

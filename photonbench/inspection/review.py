@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from photonbench.errors import PhotonbenchWarning
 from photonbench.geometry.layout import Layout, layout_of
 from photonbench.geometry.navigation import Navigator
-from photonbench.geometry.resolution import thin_layers
+from photonbench.geometry.resolution import TOO_THIN, thin_layers
 from photonbench.geometry.surface_points import SurfaceSampler
 from photonbench.inspection.contents import Contents, contents_of
 from photonbench.inspection.findings import Finding
@@ -42,8 +42,7 @@ def review(scene: Scene) -> Review:
     if any(finding.topic == "heap" for finding in findings):
         return Review(contents_of(scene), findings, None)
     findings += unlit_parts(scene, sampler)
-    cure = "Single precision cannot resolve it: use --precision double."
-    findings += [Finding("warning", "precision", f"{layer}. {cure}") for layer in thin_layers(layout)]
+    findings += [Finding("warning", "precision", f"{layer}. {TOO_THIN}") for layer in thin_layers(layout)]
     return Review(contents_of(scene), findings, sampler.navigator)
 
 

@@ -63,13 +63,13 @@ def test_faces_that_touch_are_no_layer(build, gap, tmp_path):
 
 def test_a_film_is_safe_in_a_mother_of_its_own_size(tmp_path):
     lab = Lab(world=70_000)
-    lab.add("plate", box(300, 300, 6), "air", at=(30_000, 0, 0))
-    lab.add("film", box(300, 300, 0.002), "air", mother="plate", at=(0, 0, 2.999))
+    lab.add("plate", box(100, 100, 6), "air", at=(30_000, 0, 0))
+    lab.add("film", box(100, 100, 0.002), "air", mother="plate", at=(0, 0, 2.999))
     assert not thin_layers(layout_of(lab.load(tmp_path).world))
 
 
 def test_a_sharp_edge_is_no_layer(tmp_path):
-    lab = Lab(world=1e6)
+    lab = Lab(world=25_000)
     lab.add("wedge", tag("trd", x1=20, x2=0, y1=20, y2=20, z=30), "air")
     assert not thin_layers(layout_of(lab.load(tmp_path).world))
 

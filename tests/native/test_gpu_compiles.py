@@ -16,21 +16,21 @@ from photonbench.errors import BackendError
 from photonbench.sources.choose import light_of
 from photonbench.studies.load import bundled_scenes, load_scene
 from tests.native.mirrors import hall_of_mirrors
-from tests.native.workloads import beads, cascade
+from tests.native.workloads import beads, cascade, lined_hall
 
 slow = pytest.mark.slow
 
 
 def flying(scene, precision="double", keep=("hit",), deterministic=False):
     backend = CpuBackend(scene, Settings(precision))
-    tables, constants = [part.tables for part in backend.parts], gpu_constants(precision, frozenset(keep))
-    return program_for(GpuBackend.entry, tables, backend.real, deterministic=deterministic, **constants)
+    tables, constants = [part.tables for part in backend.parts], gpu_constants(backend.floats, frozenset(keep))
+    return program_for(GpuBackend.entry, tables, backend.floats, deterministic=deterministic, **constants)
 
 
 def generating(scene):
     backend = CpuBackend(scene, Settings())
     sources = source_tables(light_of(scene, {"volume": "bead"}, count=1, seed=0, first_id=0))
-    return program_for("launch/generate.h", [backend.parts[0].tables, sources], backend.real, deterministic=True)
+    return program_for("launch/generate.h", [backend.parts[0].tables, sources], backend.floats, deterministic=True)
 
 
 def assert_has_kernel(code: Path, name="fly_photons"):
@@ -55,6 +55,11 @@ class TestNvidia:
     def test_every_solid_and_cascades_with_records(self, build, precision, tmp_path):
         program = flying(build().load(tmp_path), precision, ("record",), deterministic=True)
         assert_has_kernel(compile_for_nvidia(program, 75))
+
+    @slow
+    @pytest.mark.filterwarnings("ignore:.*cannot resolve")
+    def test_single_physics_in_a_double_geometry(self, tmp_path):
+        assert_has_kernel(compile_for_nvidia(flying(lined_hall().load(tmp_path), "single"), 90))
 
     @slow
     def test_sources(self, tmp_path):

@@ -5,6 +5,8 @@ import itertools
 import numpy as np
 import pytest
 
+from photonbench.geometry.layout import layout_of
+from photonbench.geometry.resolution import thin_layers
 from photonbench.photons.flags import Flag
 from photonbench.photons.rows import flags_met, pack, positions
 from photonbench.simulation.simulation import Simulation, propagate
@@ -31,6 +33,7 @@ def precision(request):
 @pytest.fixture(scope="module")
 def hall(backend, precision, tmp_path_factory):
     scene = hall_of_mirrors().load(tmp_path_factory.mktemp("hall"))
+    assert not thin_layers(layout_of(scene.world)), "single precision must reach the geometry"
     with Simulation(scene, backend, precision=precision, max_steps=STEPS) as simulation:
         yield simulation
 

@@ -36,6 +36,22 @@ def cascade():
     return lab
 
 
+def lined_hall():
+    """Light is shifted in a lining of 0.2 mm that lies 30 m out, and much of it is trapped there."""
+    lab = Lab(70_000)
+    lab.material(
+        "shifter",
+        RINDEX=1.65,
+        ABSLENGTH=80,
+        WLSABSLENGTH=[(1.0, 1e9), (4.0, 1e9), (4.1, 0.001), (15.0, 0.001)],
+        WLSCOMPONENT=[(2.0, 1), (3.0, 1)],
+        constants={"WLSTIMECONSTANT": 1},
+    )
+    lab.add("lining", box(60_000.4), "shifter")
+    lab.add("hall", box(60_000), "air", "lining")
+    return lab
+
+
 def assert_same(first, second):
     assert first.fates == second.fates
     assert first.summary["steps"] == second.summary["steps"]

@@ -23,7 +23,9 @@ extern "C" void evaluate(real* values, int count) {
 @pytest.mark.skipif(not compiler_command(), reason="needs a C++ compiler")
 @pytest.mark.parametrize(("name", "real"), [("float", np.float32), ("double", np.float64)])
 def test_the_kernels_own_functions_are_good_to_a_few_ulps(name, real, tmp_path):
-    (tmp_path / "config.h").write_text(f"using real = {name};\nconstexpr bool kDeterministic = true;\n")
+    (tmp_path / "config.h").write_text(
+        f"using real = {name};\nusing coord = real;\nconstexpr bool kDeterministic = true;\n"
+    )
     (tmp_path / "main.cpp").write_text(SOURCE)
     flags = ["-std=c++17", "-ffp-contract=off", "-shared", "-fPIC", f"-I{KERNEL}", "-I."]
     subprocess.run([*compiler_command(), *flags, "main.cpp", "-o", "functions.so"], cwd=tmp_path, check=True)

@@ -14,18 +14,17 @@ from photonbench.backends.base import Backend, Job, Settings
 from photonbench.backends.native.geometry_tables import NO_GEOMETRY, geometry_tables
 from photonbench.backends.native.label_tables import label_tables
 from photonbench.backends.native.optics_tables import optics_tables
-from photonbench.backends.native.program import Program, program_for
+from photonbench.backends.native.program import DOUBLE, SINGLE, FloatTypes, Program, program_for
 from photonbench.backends.native.source_tables import source_tables
 from photonbench.backends.native.tables import Resident, address_of, struct_of
 from photonbench.backends.native.work import ROW_BYTES, TooManyHitsError, Work, output_bytes
 from photonbench.errors import BackendError, warn
 from photonbench.geometry.layout import layout_of
-from photonbench.geometry.resolution import thin_layers
+from photonbench.geometry.resolution import TOO_THIN, cached_thin_layers
 from photonbench.results.batch import Batch
 from photonbench.scene.scene import Scene
 from photonbench.sources.generated import GeneratedLight
 
-_DOUBLE = np.dtype(np.float64)
 _LARGEST_BATCH = 2**30  # the kernel numbers a batch's rows in 32 bits
 _SPARE_HITS = 1.25  # room beyond what a cascade has needed so far
 
@@ -71,15 +70,13 @@ class NativeBackend(Backend):
 
     def __init__(self, scene: Scene, settings: Settings) -> None:
         super().__init__(scene, settings)
-        self.real = np.dtype(np.float32) if settings.precision == "single" else _DOUBLE
+        with self._timed("setup"):
+            self.floats = _single_floats(scene) if settings.precision == "single" else FloatTypes()
         self._kernels: dict[Program, Any] = {}
         self._flying_kernels: dict[tuple[tuple[str, int], ...], Any] = {}
         self._generator: Generator | None = None
         self._geometries: dict[str, Resident] = {}
         self.update(scene)
-        if self.real != _DOUBLE:
-            with self._timed("setup"):
-                _warn_of_thin_layers(scene)
 
     @abstractmethod
     def _upload(self, block: Array) -> DeviceArray: ...
@@ -108,9 +105,10 @@ class NativeBackend(Backend):
 
     def update(self, scene: Scene) -> None:
         with self._timed("setup"):
-            optics, material_numbers = optics_tables(scene, self.real)
-            labels = label_tables(scene, material_numbers, self.real)
-            self.parts = self._geometry(self.real), Resident(optics, self._upload), Resident(labels, self._upload)
+            optics, material_numbers = optics_tables(scene, self.floats.real)
+            labels = label_tables(scene, material_numbers, self.floats.real)
+            geometry = self._geometry(self.floats.coord)
+            self.parts = geometry, Resident(optics, self._upload), Resident(labels, self._upload)
         self.scene = scene
         self._flying_kernels.clear()
 
@@ -149,11 +147,11 @@ class NativeBackend(Backend):
             raise
         yield last
 
-    def _geometry(self, real: np.dtype | None) -> Resident:
+    def _geometry(self, coord: np.dtype | None) -> Resident:
         """None gives an empty one."""
-        key = "" if real is None else real.char
+        key = "" if coord is None else coord.char
         if key not in self._geometries:
-            tables = NO_GEOMETRY if real is None else geometry_tables(layout_of(self.scene.world), real)
+            tables = NO_GEOMETRY if coord is None else geometry_tables(layout_of(self.scene.world), coord)
             self._geometries[key] = Resident(tables, self._upload)
         return self._geometries[key]
 
@@ -162,7 +160,7 @@ class NativeBackend(Backend):
         key = tuple(constants.items())
         if key not in self._flying_kernels:
             tables, deterministic = [part.tables for part in self.parts], self.settings.deterministic
-            program = program_for(self.entry, tables, self.real, deterministic=deterministic, **constants)
+            program = program_for(self.entry, tables, self.floats, deterministic=deterministic, **constants)
             self._flying_kernels[key] = self._kernel(program, "fly_photons")
         return self._flying_kernels[key]
 
@@ -172,10 +170,12 @@ class NativeBackend(Backend):
             return None
         if self._generator is None or self._generator.light.emitters is not light.emitters:
             with self._timed("setup"):
-                geometry = self._geometry(_DOUBLE if light.emitters.need_geometry else None)
+                geometry = self._geometry(DOUBLE if light.emitters.need_geometry else None)
                 sources = Resident(source_tables(light), self._upload)
             # Always deterministic: a fused multiplication could round a photon differently from NumPy's.
-            program = program_for("launch/generate.h", [geometry.tables, sources.tables], _DOUBLE, deterministic=True)
+            program = program_for(
+                "launch/generate.h", [geometry.tables, sources.tables], FloatTypes(), deterministic=True
+            )
             self._generator = Generator(self._kernel(program, "generate_photons"), (geometry, sources), light)
         return replace(self._generator, light=light)
 
@@ -192,7 +192,9 @@ class NativeBackend(Backend):
         self.seconds[phase] += time.perf_counter() - start
 
 
-def _warn_of_thin_layers(scene: Scene) -> None:
-    if layers := thin_layers(layout_of(scene.world)):
-        more = f" (and {len(layers) - 1} more such layers)" if len(layers) > 1 else ""
-        warn(f"{layers[0]}{more}. Single precision cannot resolve that: use --precision double.")
+def _single_floats(scene: Scene) -> FloatTypes:
+    if not (layers := cached_thin_layers(scene)):
+        return FloatTypes(SINGLE, SINGLE)
+    more = f" (and {len(layers) - 1} more such layers)" if len(layers) > 1 else ""
+    warn(f"{layers[0]}{more}. {TOO_THIN}")
+    return FloatTypes(SINGLE, DOUBLE)

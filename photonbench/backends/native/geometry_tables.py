@@ -27,7 +27,7 @@ NO_GEOMETRY = Tables(
 
 
 @lru_cache(maxsize=2)
-def geometry_tables(layout: Layout, real: np.dtype) -> Tables:
+def geometry_tables(layout: Layout, coord: np.dtype) -> Tables:
     trees = TreeTable()
     shapes = SolidTable(layout.shapes, trees)
     solids = np.array([shapes.solids[shape] for shape in layout.shapes])
@@ -51,12 +51,12 @@ def geometry_tables(layout: Layout, real: np.dtype) -> Tables:
     listed, costly, mothers = np.where(roots < 0, counts, 0), counts > WIDTH, layout.mother_of
     fields = {
         "volumes": int_rows(solids, first, listed, roots, choice_bits, upright, costly),
-        "placements": _placements(layout, int_rows(solids[layout.volume_of], layout.volume_of, choices), real),
+        "placements": _placements(layout, int_rows(solids[layout.volume_of], layout.volume_of, choices), coord),
         "ways_up": int_rows(mothers, first_use[mothers], choice_bits[mothers]),
         "uses": uses.astype(np.int32),
-        "faces": shapes.faces().astype(real),
+        "faces": shapes.faces().astype(coord),
         "instructions": shapes.instructions(),
-        "triangles": shapes.triangles().astype(real),
+        "triangles": shapes.triangles().astype(coord),
         "nodes": trees.nodes(),
     }
     constants = {
@@ -71,8 +71,8 @@ def geometry_tables(layout: Layout, real: np.dtype) -> Tables:
     return Tables(fields, constants, types)
 
 
-def _placements(layout: Layout, contents: Array, real: np.dtype) -> Array:
-    placements = np.empty(len(contents), [("rows", real, (3, 4)), ("content", np.int32, 4)])
+def _placements(layout: Layout, contents: Array, coord: np.dtype) -> Array:
+    placements = np.empty(len(contents), [("rows", coord, (3, 4)), ("content", np.int32, 4)])
     placements["rows"][:, :, :3] = layout.rotations.transpose(0, 2, 1)
     placements["rows"][:, :, 3] = layout.translations
     placements["content"] = contents

@@ -15,7 +15,7 @@ from photonbench.backends.base import Job, Settings
 from photonbench.backends.native.backend import Harvest, Landing, NativeBackend, Plan, Takeoff
 from photonbench.backends.native.compilers import compile_for_amd
 from photonbench.backends.native.nvrtc import compile_for_nvidia
-from photonbench.backends.native.program import Program
+from photonbench.backends.native.program import DOUBLE, SINGLE, FloatTypes, Program
 from photonbench.backends.native.work import FOLLOWED, Work
 from photonbench.errors import BackendError
 from photonbench.results.batch import Batch
@@ -24,7 +24,7 @@ from photonbench.scene.scene import Scene
 from photonbench.sources.generated import GeneratedLight
 
 BLOCK_THREADS = 64  # few, so that the pools of a block fit the 48 KB of shared memory that it may declare
-_BLOCKS_AT_ONCE = {"single": 10, "double": 6}  # on a multiprocessor: 96 and 168 registers a thread
+_BLOCKS_AT_ONCE = {SINGLE: 10, DOUBLE: 6}  # on a multiprocessor: 96 and 168 registers a thread
 _MOST_BLOCKS = 16  # for each multiprocessor; those that find no photon left end at once
 
 _DEVICE_BATCH = 2**25  # photons that are on the device: long beside the last photons' flights and the host's turn
@@ -37,12 +37,12 @@ _MOST_STAGING_THREADS = 16
 _INSTALL = "Install photonbench with the extra [cuda13], or [cuda12] for a driver older than 580"
 
 
-def gpu_constants(precision: str, keep: frozenset[str]) -> dict[str, bool | int]:
+def gpu_constants(floats: FloatTypes, keep: frozenset[str]) -> dict[str, bool | int]:
     """What launch/fly_on_gpu.h needs in `config.h`."""
     return {
         "kFollowsSteps": bool(keep & FOLLOWED),
         "kBlockThreads": BLOCK_THREADS,
-        "kBlocksAtOnce": _BLOCKS_AT_ONCE[precision],
+        "kBlocksAtOnce": _BLOCKS_AT_ONCE[floats.coord],
     }
 
 
@@ -92,7 +92,7 @@ class GpuBackend(NativeBackend):
         return self._cp.RawModule(path=str(code)).get_function(function)
 
     def _constants(self, job: Job) -> dict[str, bool | int]:
-        return gpu_constants(self.settings.precision, job.keep)
+        return gpu_constants(self.floats, job.keep)
 
     def _batch_limits(self, job: Job) -> tuple[int, int]:
         on_device = isinstance(job.light, GeneratedLight) or not isinstance(job.light.rows(0, 0), np.ndarray)

@@ -4,12 +4,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from photonbench.backends.native.tables import Tables
 
 KERNEL = Path(__file__).parent / "kernel"
+SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+
+
+class FloatTypes(NamedTuple):
+    real: np.dtype = DOUBLE  # of the physics
+    coord: np.dtype = DOUBLE  # of the geometry
 
 
 @dataclass(frozen=True)
@@ -37,14 +44,14 @@ class Program:
 
 
 def program_for(
-    entry: str, parts: Iterable[Tables], real: np.dtype, *, deterministic: bool, **extra_constants: bool | int
+    entry: str, parts: Iterable[Tables], floats: FloatTypes, *, deterministic: bool, **extra_constants: bool | int
 ) -> Program:
     constants = {"kDeterministic": deterministic, **extra_constants}
     types: dict[str, str] = {}
     for part in parts:
         constants |= part.constants
         types |= part.types
-    config = _aliases({"real": "float" if real == np.float32 else "double"})
+    config = _aliases({name: "float" if kind == SINGLE else "double" for name, kind in floats._asdict().items()})
     config += "".join(_constant(name, value) for name, value in constants.items())
     return Program(entry, "#pragma once\n" + config, "#pragma once\n" + _aliases(types), deterministic)
 

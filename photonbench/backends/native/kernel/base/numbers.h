@@ -2,10 +2,13 @@
 #pragma once
 
 #include "base/platform.h"
-#include "config.h"  // written for each scene: `real`, kDeterministic and the features in use
+#include "config.h"  // written for each scene: `real`, `coord`, kDeterministic and the features in use
 
+// The physics computes in `real` and the geometry in `coord`, which may be the wider one.
+template <class T>
+constexpr T kEpsilonOf = T(sizeof(T) == 4 ? 0x1p-23 : 0x1p-52);
 constexpr bool kSingle = sizeof(real) == 4;
-constexpr real kEpsilon = real(kSingle ? 1.1920928955078125e-7 : 2.220446049250313e-16);
+constexpr real kEpsilon = kEpsilonOf<real>;
 constexpr real kHuge = real(1e30);  // stands for infinity, and survives a sum or a difference
 constexpr real kPi = real(3.141592653589793);
 constexpr real kTwoPi = real(6.283185307179586);
@@ -22,14 +25,20 @@ INLINE T greater(T a, T b) {
 INLINE float lesser(float a, float b) { return fminf(a, b); }
 INLINE float greater(float a, float b) { return fmaxf(a, b); }
 #endif
-INLINE real clamp(real value, real low, real high) { return lesser(greater(value, low), high); }
+template <class T, class Low, class High>
+INLINE T clamp(T value, Low low, High high) {
+  return lesser(greater(value, T(low)), T(high));
+}
 INLINE float magnitude(float value) { return fabsf(value); }
 INLINE double magnitude(double value) { return fabs(value); }
 INLINE float with_sign_of(float value, float sign) { return copysignf(value, sign); }
 INLINE double with_sign_of(double value, double sign) { return copysign(value, sign); }
 INLINE float fused(float a, float b, float c) { return fmaf(a, b, c); }
 INLINE double fused(double a, double b, double c) { return fma(a, b, c); }
-INLINE real square(real value) { return value * value; }
+template <class T>
+INLINE T square(T value) {
+  return value * value;
+}
 
 // The next four need arguments that are neither zero nor subnormal, except that root(0) is 0.
 #ifdef __CUDA_ARCH__

@@ -1,11 +1,44 @@
-// Vectors and rotations.
+// Vectors and matrices, in the precision of the physics or in that of the geometry.
 #pragma once
 
 #include "base/numbers.h"
 
-struct Vec {
-  real x, y, z;
+template <class T>
+struct Vector {
+  T x, y, z;
+
+  friend INLINE Vector operator+(Vector a, Vector b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
+  friend INLINE Vector operator-(Vector a, Vector b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
+  friend INLINE Vector operator-(Vector a) { return {-a.x, -a.y, -a.z}; }
+  friend INLINE Vector operator*(T scale, Vector a) { return {scale * a.x, scale * a.y, scale * a.z}; }
+  friend INLINE T dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+  friend INLINE Vector cross(Vector a, Vector b) {
+    return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+  }
+  friend INLINE Vector each_times(Vector a, Vector b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
+  friend INLINE T length(Vector a) { return root(dot(a, a)); }
+  friend INLINE Vector unit(Vector a) { return inverse_root(dot(a, a)) * a; }  // `a` must not be zero
+  friend INLINE Vector mirrored(Vector a, Vector normal) { return a - (2 * dot(a, normal)) * normal; }
+
+  // For a vector whose length is 1 but for rounding: one Newton step.
+  friend INLINE Vector nearer_unit(Vector a) { return (T(1.5) - T(0.5) * dot(a, a)) * a; }
 };
+
+template <class T>
+struct Rows {
+  Vector<T> x, y, z;
+
+  friend INLINE Vector<T> operator*(const Rows& m, Vector<T> a) { return {dot(m.x, a), dot(m.y, a), dot(m.z, a)}; }
+  friend INLINE Vector<T> transposed_times(const Rows& m, Vector<T> a) { return a.x * m.x + a.y * m.y + a.z * m.z; }
+  friend INLINE Rows operator*(const Rows& a, const Rows& b) {
+    return {transposed_times(b, a.x), transposed_times(b, a.y), transposed_times(b, a.z)};
+  }
+};
+
+using Vec = Vector<real>;
+using Matrix = Rows<real>;
+using Coords = Vector<coord>;
+using CoordMatrix = Rows<coord>;
 
 // Four numbers of a table, which `load` reads together.
 template <class T>
@@ -13,29 +46,12 @@ struct alignas(16) Four {
   T x, y, z, w;
 };
 
-INLINE Vec operator+(Vec a, Vec b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
-INLINE Vec operator-(Vec a, Vec b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
-INLINE Vec operator-(Vec a) { return {-a.x, -a.y, -a.z}; }
-INLINE Vec operator*(real scale, Vec a) { return {scale * a.x, scale * a.y, scale * a.z}; }
-INLINE real dot(Vec a, Vec b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-INLINE Vec cross(Vec a, Vec b) { return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x}; }
-INLINE Vec each_times(Vec a, Vec b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
-INLINE real length(Vec a) { return root(dot(a, a)); }
-INLINE Vec unit(Vec a) { return inverse_root(dot(a, a)) * a; }  // `a` must not be zero
-INLINE Vec mirrored(Vec a, Vec normal) { return a - (2 * dot(a, normal)) * normal; }
-
 template <class T>
-INLINE Vec xyz(Four<T> a) {
-  return {real(a.x), real(a.y), real(a.z)};
+INLINE Vector<T> xyz(Four<T> a) {
+  return {a.x, a.y, a.z};
 }
 
-// A matrix by rows.
-struct Matrix {
-  Vec x, y, z;
-};
-
-INLINE Vec operator*(const Matrix& m, Vec a) { return {dot(m.x, a), dot(m.y, a), dot(m.z, a)}; }
-INLINE Vec transposed_times(const Matrix& m, Vec a) { return a.x * m.x + a.y * m.y + a.z * m.z; }
-INLINE Matrix operator*(const Matrix& a, const Matrix& b) {
-  return {transposed_times(b, a.x), transposed_times(b, a.y), transposed_times(b, a.z)};
+template <class To, class From>
+INLINE Vector<To> vector_of(Vector<From> a) {
+  return {To(a.x), To(a.y), To(a.z)};
 }

@@ -20,7 +20,7 @@ class RayProbe {
   RayProbe() = default;
   INLINE explicit RayProbe(const Ray& ray) {
     const float padding = box_padding(ray);
-    const Vec x = ray.origin, d = ray.direction;
+    const Coords x = ray.origin, d = ray.direction;
     const float origin[3] = {float(x.x), float(x.y), float(x.z)}, direction[3] = {float(d.x), float(d.y), float(d.z)};
     UNROLL for (int axis = 0; axis < 3; ++axis) {
       per_length_[axis] = 1 / with_sign_of(greater(magnitude(direction[axis]), 1e-12f), direction[axis]);
@@ -31,7 +31,7 @@ class RayProbe {
   }
 
   // Whether the ray meets one box between two distances.
-  INLINE bool meets(Vec low, Vec high, float from, float to) const {
+  INLINE bool meets(Coords low, Coords high, float from, float to) const {
     const float lows[3] = {float(low.x), float(low.y), float(low.z)};
     const float highs[3] = {float(high.x), float(high.y), float(high.z)};
     UNROLL for (int axis = 0; axis < 3; ++axis) {
@@ -103,7 +103,7 @@ class TreeWalk {
   }
 
   // One flat loop, so that the lanes of a warp open their nodes together, whether they descend or have turned back.
-  INLINE int next(real limit) {
+  INLINE int next(coord limit) {
     const float reach = float(limit) * (1 + kBoxRounding);
     Pending at{kMissed, 0};
     KEEP_ROLLED for (;;) {

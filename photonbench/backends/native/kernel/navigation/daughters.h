@@ -5,7 +5,7 @@
 
 // Calls visit(placement) for each. It may lower `limit`. Lists and trees share the one call, which is inlined.
 template <class Probe, class Visit>
-INLINE void each_daughter(const Geometry& geometry, const Volume& volume, const Ray& ray, const real& limit,
+INLINE void each_daughter(const Geometry& geometry, const Volume& volume, const Ray& ray, const coord& limit,
                           Visit visit) {
   typename TreeWalk<Probe>::Stack stack;
   TreeWalk<Probe> walk(stack, geometry.nodes, kHasTrees ? volume.tree : -1, ray);

@@ -6,10 +6,10 @@
 
 // The part of a ray that lies in a convex region; empty if leave < enter.
 struct Span {
-  real enter = -kHuge, leave = kHuge;
+  coord enter = -kFar, leave = kFar;
   int enter_face = 0, leave_face = 0;
 
-  INLINE void clip(real from, real to, int face) {
+  INLINE void clip(coord from, coord to, int face) {
     enter_face = from > enter ? face : enter_face;
     leave_face = to < leave ? face : leave_face;
     enter = greater(from, enter);
@@ -18,43 +18,43 @@ struct Span {
 };
 
 // A ray along a plane counts as rising. Normals have a canonical sign, so faces that meet back to back agree on that.
-constexpr real kLeastSlope = real(1e-20);
-INLINE real never_flat(real slope) { return magnitude(slope) < kLeastSlope ? kLeastSlope : slope; }
+constexpr coord kLeastSlope = coord(1e-20);
+INLINE coord never_flat(coord slope) { return magnitude(slope) < kLeastSlope ? kLeastSlope : slope; }
 
 // kAxis is 0, 1 or 2 for a normal along x, y or z; -1 for any.
 template <int kAxis>
 struct Slab {
-  static INLINE real along_normal(const Face* face, Vec a) {
+  static INLINE coord along_normal(const Face* face, Coords a) {
     if constexpr (kAxis < 0) return dot(xyz(load(&face->extra)), a);
     return kAxis == 0 ? a.x : kAxis == 1 ? a.y : a.z;
   }
 
   static INLINE void clip(Span& span, const Face* faces, int face, const Ray& ray) {
-    const Four<real> bounds = load(&faces[face].numbers);
-    const real height = along_normal(faces + face, ray.origin);
-    const real per_height = reciprocal(never_flat(along_normal(faces + face, ray.direction)));
-    const real to_low = bounds.x - height, to_high = bounds.y - height;
-    const real at_low = magnitude(to_low) < ray.tolerance ? 0 : to_low * per_height;
-    const real at_high = magnitude(to_high) < ray.tolerance ? 0 : to_high * per_height;
+    const Four<coord> bounds = load(&faces[face].numbers);
+    const coord height = along_normal(faces + face, ray.origin);
+    const coord per_height = reciprocal(never_flat(along_normal(faces + face, ray.direction)));
+    const coord to_low = bounds.x - height, to_high = bounds.y - height;
+    const coord at_low = magnitude(to_low) < ray.tolerance ? 0 : to_low * per_height;
+    const coord at_high = magnitude(to_high) < ray.tolerance ? 0 : to_high * per_height;
     span.clip(lesser(at_low, at_high), greater(at_low, at_high), face);
   }
 
   static INLINE Sides sides(const Face* face, const Ray& ray) {
-    const Four<real> bounds = load(&face->numbers);
-    const real height = along_normal(face, ray.origin);
-    const real reach = along_normal(face, ray.direction) > -kLeastSlope ? ray.tolerance : -ray.tolerance;
-    const real to_low = bounds.x - height, to_high = bounds.y - height;
+    const Four<coord> bounds = load(&face->numbers);
+    const coord height = along_normal(face, ray.origin);
+    const coord reach = along_normal(face, ray.direction) > -kLeastSlope ? ray.tolerance : -ray.tolerance;
+    const coord to_low = bounds.x - height, to_high = bounds.y - height;
     return kAhead * ((to_low < reach) & (reach < to_high)) | kBehind * ((to_low < -reach) & (-reach < to_high));
   }
 };
 
 // A quadric at a ray's origin.
 struct Level {
-  real value;  // negative inside
-  real slope;  // half its derivative along the ray
+  coord value;  // negative inside
+  coord slope;  // half its derivative along the ray
   bool touching;
 
-  INLINE Level(real value, Vec half_gradient, real constant, const Ray& ray)
+  INLINE Level(coord value, Coords half_gradient, coord constant, const Ray& ray)
       : value(value),
         slope(dot(half_gradient, ray.direction)),
         touching(magnitude(value) < 2 * ray.tolerance * summed_sizes(half_gradient) + kRounding * magnitude(constant)) {
@@ -67,30 +67,30 @@ struct Level {
 enum Weights { kBall, kCylinder, kAnyWeights };
 template <Weights kWeights>
 struct Round {
-  static INLINE Vec weighted(const Face* face, Vec a) {
+  static INLINE Coords weighted(const Face* face, Coords a) {
     if constexpr (kWeights == kAnyWeights) return each_times(xyz(load(&face->extra)), a);
     return {a.x, a.y, kWeights == kBall ? a.z : 0};
   }
-  static INLINE real squared(const Face* face, Vec a) {
+  static INLINE coord squared(const Face* face, Coords a) {
     if constexpr (kWeights == kCylinder) return a.x * a.x + a.y * a.y;
     return dot(weighted(face, a), a);
   }
   static INLINE Level level(const Face* face, const Ray& ray) {
-    const Four<real> numbers = load(&face->numbers);
-    const Vec offset = ray.origin - xyz(numbers);
+    const Four<coord> numbers = load(&face->numbers);
+    const Coords offset = ray.origin - xyz(numbers);
     return {squared(face, offset) + numbers.w, weighted(face, offset), numbers.w, ray};
   }
 
   // Solved from the middle of the chord, which keeps the digits when the ray starts far away.
   static INLINE void clip(Span& span, const Face* faces, int face, const Ray& ray) {
-    const Four<real> numbers = load(&faces[face].numbers);
+    const Four<coord> numbers = load(&faces[face].numbers);
     const Level start = level(faces + face, ray);
-    const real per_curvature =
+    const coord per_curvature =
         kWeights == kBall ? 1 : reciprocal(greater(squared(faces + face, ray.direction), kLeastSlope));
-    const real middle = -start.slope * per_curvature;
-    const real depth = -(squared(faces + face, ray.origin - xyz(numbers) + middle * ray.direction) + numbers.w);
+    const coord middle = -start.slope * per_curvature;
+    const coord depth = -(squared(faces + face, ray.origin - xyz(numbers) + middle * ray.direction) + numbers.w);
     // The far end is the true one wherever there is one, so that errors do not add up from bounce to bounce.
-    const real half = depth > 0 ? root(depth * per_curvature) : start.touching ? magnitude(middle) : -kHuge;
+    const coord half = depth > 0 ? root(depth * per_curvature) : start.touching ? magnitude(middle) : -kFar;
     const bool entering = start.slope < 0;
     span.clip(start.touching & entering ? 0 : middle - half, start.touching & !entering ? 0 : middle + half, face);
   }
@@ -102,42 +102,42 @@ struct Quadric {
   // Where the value falls through zero and where it rises. If it `opens`, the ray is inside before `rise` and after
   // `fall`; otherwise between `fall` and `rise`.
   struct Roots {
-    real fall, rise;
+    coord fall, rise;
     bool opens;
   };
 
-  static INLINE Matrix matrix(const Face* face) {
+  static INLINE CoordMatrix matrix(const Face* face) {
     return {xyz(load(face->rows)), xyz(load(face->rows + 1)), xyz(load(face->rows + 2))};
   }
-  static INLINE Vec linear(const Face* face) {
+  static INLINE Coords linear(const Face* face) {
     return {load(face->rows).w, load(face->rows + 1).w, load(face->rows + 2).w};
   }
-  static INLINE Vec half_gradient(const Face* face, Vec point) {
+  static INLINE Coords half_gradient(const Face* face, Coords point) {
     return matrix(face) * (point - xyz(load(&face->numbers))) + linear(face);
   }
   static INLINE Level level(const Face* face, const Ray& ray) {
-    const Four<real> numbers = load(&face->numbers);
-    const Vec gradient = half_gradient(face, ray.origin);
+    const Four<coord> numbers = load(&face->numbers);
+    const Coords gradient = half_gradient(face, ray.origin);
     return {dot(gradient + linear(face), ray.origin - xyz(numbers)) + numbers.w, gradient, numbers.w, ray};
   }
 
   static INLINE Roots roots(const Face* face, const Ray& ray) {
     const Level start = level(face, ray);
-    const real curvature = never_flat(dot(matrix(face) * ray.direction, ray.direction));
+    const coord curvature = never_flat(dot(matrix(face) * ray.direction, ray.direction));
     // Solved from the point nearest to the centre, which keeps the digits when the ray starts far away.
-    const real shift = dot(xyz(load(&face->numbers)) - ray.origin, ray.direction);
+    const coord shift = dot(xyz(load(&face->numbers)) - ray.origin, ray.direction);
     const Level near = level(face, {ray.origin + shift * ray.direction, ray.direction, 0});
-    const real discriminant = square(near.slope) - curvature * near.value;
+    const coord discriminant = square(near.slope) - curvature * near.value;
     const bool opens = curvature < 0;
-    const real spread = root(greater(discriminant, real(0)));
-    const real larger = never_flat(near.slope < 0 ? spread - near.slope : -spread - near.slope);
-    const real far = shift + divide(larger, curvature), close = shift + divide(near.value, larger);
+    const coord spread = root(greater(discriminant, coord(0)));
+    const coord larger = never_flat(near.slope < 0 ? spread - near.slope : -spread - near.slope);
+    const coord far = shift + divide(larger, curvature), close = shift + divide(near.value, larger);
     Roots found = near.slope < 0 ? Roots{close, far, opens} : Roots{far, close, opens};
-    if (discriminant <= 0) found = opens ? Roots{far, far, true} : Roots{kHuge, -kHuge, false};
+    if (discriminant <= 0) found = opens ? Roots{far, far, true} : Roots{kFar, -kFar, false};
     if (start.touching) {
       const bool entering = start.slope < 0;
-      const real mirror_image = divide(-2 * start.slope, curvature);
-      real other = entering ? found.rise : found.fall;
+      const coord mirror_image = divide(-2 * start.slope, curvature);
+      coord other = entering ? found.rise : found.fall;
       if (discriminant <= 0 || (other > 0) != (mirror_image > 0)) other = mirror_image;
       found = entering ? Roots{0, other, opens} : Roots{other, 0, opens};
     }
@@ -148,9 +148,9 @@ struct Quadric {
   static INLINE void clip(Span& span, const Face* faces, int face, const Ray& ray) {
     Roots found = roots(faces + face, ray);
     if (found.opens) {
-      const real along = dot(xyz(load(&faces[face].extra)), ray.direction);
+      const coord along = dot(xyz(load(&faces[face].extra)), ray.direction);
       const bool ends_inside = along == 0 ? magnitude(found.fall) < magnitude(found.rise) : along > 0;
-      (ends_inside ? found.rise : found.fall) = ends_inside ? kHuge : -kHuge;
+      (ends_inside ? found.rise : found.fall) = ends_inside ? kFar : -kFar;
     }
     span.clip(found.fall, found.rise, face);
   }

@@ -49,23 +49,23 @@ template <class First, class Second>
 using Either = Not<Both<Not<First>, Not<Second>>>;
 
 template <class Form>
-INLINE Crossing cross_form(const Form& form, const Ray& ray, bool inside, real limit) {
+INLINE Crossing cross_form(const Form& form, const Ray& ray, bool inside, coord limit) {
   return march_along(ray, inside, limit, [&](March& march) ALWAYS_INLINE { return form.holds(march, inside); });
 }
 
 // A convex solid needs no march.
 template <class... Kinds>
-INLINE Crossing cross_form(const Cell<Kinds...>& cell, const Ray&, bool inside, real) {
+INLINE Crossing cross_form(const Cell<Kinds...>& cell, const Ray&, bool inside, coord) {
   const Span& span = cell.span;
   if (inside) return {span.leave, span.leave_face};
-  return {(span.enter <= span.leave) & (span.leave > 0) ? span.enter : kHuge, span.enter_face};
+  return {(span.enter <= span.leave) & (span.leave > 0) ? span.enter : kFar, span.enter_face};
 }
 
 // Chooses among a scene's forms by number.
 template <class... Forms>
 struct FormList {
-  static INLINE Crossing cross(const Face* faces, Solid solid, const Ray& ray, bool inside, real limit) {
-    Crossing found{kHuge, 0};
+  static INLINE Crossing cross(const Face* faces, Solid solid, const Ray& ray, bool inside, coord limit) {
+    Crossing found{kFar, 0};
     int form = 0;
     (void)((solid.form == form++ && (found = cross_form(Forms(faces, solid.first, ray), ray, inside, limit), true)) ||
            ...);

@@ -39,15 +39,15 @@ INLINE bool within_sheet(const Face* faces, int face, const Ray& ray, March& mar
   return !march.within({roots.rise, roots.fall, face, face}, !leaving);
 }
 
-INLINE Crossing cross_interpreted(const Geometry& geometry, int start, const Ray& ray, bool inside, real limit) {
+INLINE Crossing cross_interpreted(const Geometry& geometry, int start, const Ray& ray, bool inside, coord limit) {
   const RayProbe probe(ray);
   const Face* faces = geometry.faces;
   return march_along(ray, inside, limit, [&](March& march) ALWAYS_INLINE {
-    const real passed = march.at - 2 * tie_length(ray, march.at);  // faces before this are done with
+    const coord passed = march.at - 2 * tie_length(ray, march.at);  // faces before this are done with
     return run_program(geometry, start, [&](const Instruction& test) ALWAYS_INLINE {
       const bool leaving = inside != bool(test.negated);
       if (test.kind == Instruction::kBox) {
-        const Vec low = xyz(load(&faces[test.first].numbers)), high = xyz(load(&faces[test.first].extra));
+        const Coords low = xyz(load(&faces[test.first].numbers)), high = xyz(load(&faces[test.first].extra));
         return probe.meets(low, high, float(passed) * (1 - kBoxRounding),
                            float(lesser(march.next, limit)) * (1 + kBoxRounding));
       }
@@ -79,9 +79,9 @@ INLINE bool interpreted_holds(const Geometry& geometry, int start, const Ray& ra
   };
   return run_program(geometry, start, [&](const Instruction& test) ALWAYS_INLINE {
     if (test.kind == Instruction::kBox) {
-      const Vec below = xyz(load(&faces[test.first].numbers)) - ray.origin;
-      const Vec above = ray.origin - xyz(load(&faces[test.first].extra));
-      const real outside =
+      const Coords below = xyz(load(&faces[test.first].numbers)) - ray.origin;
+      const Coords above = ray.origin - xyz(load(&faces[test.first].extra));
+      const coord outside =
           greater(greater(greater(below.x, above.x), greater(below.y, above.y)), greater(below.z, above.z));
       return outside < 2 * ray.tolerance;
     }

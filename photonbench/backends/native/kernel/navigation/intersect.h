@@ -6,19 +6,19 @@
 
 struct Obstacle {
   static constexpr int kNone = -1, kOwnSolid = 0;  // no daughter is placement 0
-  real distance;                                   // negative if the ray is not in the volume after all
+  coord distance;                                  // negative if the ray is not in the volume after all
   int placement, face;
 };
 
-INLINE bool is_reached(const Obstacle& obstacle) { return (obstacle.distance >= 0) & (obstacle.distance < kHuge); }
+INLINE bool is_reached(const Obstacle& obstacle) { return (obstacle.distance >= 0) & (obstacle.distance < kFar); }
 
-INLINE Obstacle nearest_obstacle(const Geometry& geometry, const Volume& volume, const Ray& ray, real limit) {
+INLINE Obstacle nearest_obstacle(const Geometry& geometry, const Volume& volume, const Ray& ray, coord limit) {
   Obstacle nearest{limit, Obstacle::kNone, 0};
   const Crossing way_out = cross_solid(geometry, volume.solid, ray, true, limit);
   if (way_out.distance < limit) {
     nearest = {way_out.distance, Obstacle::kOwnSolid, way_out.face};
     // A daughter that only begins where its mother ends is not in it.
-    limit = greater(way_out.distance - tie_length(ray, way_out.distance), real(0));
+    limit = greater(way_out.distance - tie_length(ray, way_out.distance), coord(0));
   }
   each_daughter<RayProbe>(geometry, volume, ray, limit, [&](int daughter) ALWAYS_INLINE {
     const Solid solid = load(&geometry.placements[daughter].content).solid;
@@ -33,8 +33,8 @@ INLINE Obstacle nearest_obstacle(const Geometry& geometry, const Volume& volume,
 
 // The ray must start in the volume and outside its daughters. Where rounding has put it further off than its
 // tolerance, the tolerance grows: a photon never changes its volume without meeting a boundary.
-INLINE Obstacle next_obstacle(const Geometry& geometry, const Volume& volume, Ray& ray, real limit) {
-  constexpr int kMostTries = kSingle ? 6 : 10;
+INLINE Obstacle next_obstacle(const Geometry& geometry, const Volume& volume, Ray& ray, coord limit) {
+  constexpr int kMostTries = sizeof(coord) == 4 ? 6 : 10;
   KEEP_ROLLED for (int tries = 1;; ++tries, ray.tolerance *= 4) {
     const Obstacle found = nearest_obstacle(geometry, volume, ray, limit);
     if (is_reached(found) | (tries == kMostTries)) return found;
@@ -42,9 +42,9 @@ INLINE Obstacle next_obstacle(const Geometry& geometry, const Volume& volume, Ra
 }
 
 // The unit normal, in the world's frame, that points back against a ray which stands on an obstacle.
-INLINE Vec facing_normal(const Geometry& geometry, Place place, const Obstacle& obstacle, const Ray& ray) {
+INLINE Coords facing_normal(const Geometry& geometry, Place place, const Obstacle& obstacle, const Ray& ray) {
   const Frame frame(geometry, obstacle.placement);  // the world's frame changes nothing, which suits kOwnSolid
-  Vec gradient = frame.direction_out(gradient_at(geometry, obstacle.face, frame.point_in(ray.origin)));
-  if (!(dot(gradient, gradient) > real(1e-30))) gradient = ray.direction;
+  Coords gradient = frame.direction_out(gradient_at(geometry, obstacle.face, frame.point_in(ray.origin)));
+  if (!(dot(gradient, gradient) > coord(1e-30))) gradient = ray.direction;
   return unit(direction_in_world(geometry, place, dot(gradient, ray.direction) > 0 ? -gradient : gradient));
 }

@@ -75,13 +75,13 @@ OUT_OF_LINE Cursor locate(const Geometry& geometry, Place start, Ray ray) {
 }
 
 // In the volume's solid and in none of its daughters.
-INLINE bool is_in_volume_itself(const Geometry& geometry, int index, Vec point) {
+INLINE bool is_in_volume_itself(const Geometry& geometry, int index, Coords point) {
   const Volume volume = load(geometry.volumes + index);
   const Ray ray = advanced({point, {0, 0, 1}, 0}, 0);
   return sides_of(geometry, volume.solid, ray) & kAhead && daughter_holding(geometry, volume, ray, -1).placement < 0;
 }
 
 // The volume that holds a point of the world, or -1.
-INLINE int volume_at(const Geometry& geometry, Vec point) {
+INLINE int volume_at(const Geometry& geometry, Coords point) {
   return locate(geometry, Place(), advanced({point, {0, 0, 1}, 0}, 0)).place.volume;
 }

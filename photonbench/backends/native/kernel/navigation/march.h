@@ -5,11 +5,11 @@
 
 // What the leaves of a solid report about one point of a ray.
 struct March {
-  real at;
-  real next = kHuge;           // the first of their faces after it
-  Crossing latest{-kHuge, 0};  // the last one up to it that can have changed the answer in the way that is sought
+  coord at;
+  coord next = kFar;          // the first of their faces after it
+  Crossing latest{-kFar, 0};  // the last one up to it that can have changed the answer in the way that is sought
 
-  INLINE void note(real distance, int face, bool sought) {
+  INLINE void note(coord distance, int face, bool sought) {
     if (distance > at) next = lesser(next, distance);
     if (sought & (distance <= at) & (distance > latest.distance)) latest = {distance, face};
   }
@@ -24,18 +24,18 @@ struct March {
 };
 
 // Crossings nearer to each other than this are one, so that faces which touch leave no layer between them.
-INLINE real tie_length(const Ray& ray, real distance) { return ray.tolerance + kRounding * distance; }
+INLINE coord tie_length(const Ray& ray, coord distance) { return ray.tolerance + kRounding * distance; }
 
 // `holds(March&)` evaluates the logic. Of tied faces the last wins, since the earlier ones lie inside the solid.
 template <class Holds>
-INLINE Crossing march_along(const Ray& ray, bool inside, real limit, Holds holds) {
+INLINE Crossing march_along(const Ray& ray, bool inside, coord limit, Holds holds) {
   constexpr int kMostFaces = 1 << 20;
-  real at = 0;
+  coord at = 0;
   KEEP_ROLLED for (int turn = 0; turn < kMostFaces; ++turn) {
     March march{at};
     if (holds(march) != inside) return march.latest;
-    if (march.next >= limit) return {kHuge, 0};
+    if (march.next >= limit) return {kFar, 0};
     at = march.next + tie_length(ray, march.next);
   }
-  return {-kHuge, 0};
+  return {-kFar, 0};
 }

@@ -4,35 +4,35 @@
 #include "navigation/bvh.h"
 #include "navigation/march.h"
 
-INLINE Vec outward_normal(const Triangle* triangle) {
+INLINE Coords outward_normal(const Triangle* triangle) {
   return {load(triangle->corners).w, load(triangle->corners + 1).w, load(triangle->corners + 2).w};
 }
 
 // How a ray meets a triangle.
 struct Meeting {
-  bool pierced;   // by the ray's line
-  bool touched;   // by its origin; at an edge the line may still miss, by rounding
-  bool leaving;   // the mesh
-  real distance;  // 0 from within the tolerance
+  bool pierced;    // by the ray's line
+  bool touched;    // by its origin; at an edge the line may still miss, by rounding
+  bool leaving;    // the mesh
+  coord distance;  // 0 from within the tolerance
 };
 
 // Looks at triangles along a ray, which then is a point in the plane.
 class Sight {
  public:
   INLINE explicit Sight(const Ray& ray) : ray_(ray) {
-    const Vec d = ray.direction;
-    right_ = unit(magnitude(d.x) < real(0.6) ? Vec{0, d.z, -d.y} : Vec{d.y, -d.x, 0});
+    const Coords d = ray.direction;
+    right_ = unit(magnitude(d.x) < coord(0.6) ? Coords{0, d.z, -d.y} : Coords{d.y, -d.x, 0});
     up_ = cross(d, right_);
   }
 
   INLINE Meeting meet(const Triangle* triangle) const {
-    const Vec a = corner(triangle, 0), b = corner(triangle, 1), c = corner(triangle, 2);
-    const Vec normal = outward_normal(triangle);
-    const Point p = seen(a), q = seen(b), r = seen(c);
+    const Coords a = corner(triangle, 0), b = corner(triangle, 1), c = corner(triangle, 2);
+    const Coords normal = outward_normal(triangle);
+    const Spot p = seen(a), q = seen(b), r = seen(c);
     const bool anticlockwise = passes_left(p, q);
     const bool pierced = anticlockwise == passes_left(q, r) && anticlockwise == passes_left(r, p);
-    const real slope = dot(normal, ray_.direction), height = dot(normal, a);
-    const real tolerance = greater(ray_.tolerance, kRounding * largest_size(a));
+    const coord slope = dot(normal, ray_.direction), height = dot(normal, a);
+    const coord tolerance = greater(ray_.tolerance, kRounding * largest_size(a));
     if (magnitude(height) < tolerance) {
       const bool touched = near_edge(a, b, normal, tolerance) && near_edge(b, c, normal, tolerance) &&
                            near_edge(c, a, normal, tolerance);
@@ -40,44 +40,44 @@ class Sight {
     }
     if (!pierced) return {false, false, false, 0};
     // A grazing ray's distance to the plane has few digits, but must lie within the triangle.
-    const real to_a = dot(a, ray_.direction), to_b = dot(b, ray_.direction), to_c = dot(c, ray_.direction);
-    const real nearest = lesser(lesser(to_a, to_b), to_c), farthest = greater(greater(to_a, to_b), to_c);
+    const coord to_a = dot(a, ray_.direction), to_b = dot(b, ray_.direction), to_c = dot(c, ray_.direction);
+    const coord nearest = lesser(lesser(to_a, to_b), to_c), farthest = greater(greater(to_a, to_b), to_c);
     return {true, false, anticlockwise, clamp(divide(height, never_flat(slope)), nearest, farthest)};
   }
 
  private:
-  struct Point {
-    real x, y;
+  struct Spot {
+    coord x, y;
   };
 
-  INLINE Vec corner(const Triangle* triangle, int i) const { return xyz(load(triangle->corners + i)) - ray_.origin; }
+  INLINE Coords corner(const Triangle* triangle, int i) const { return xyz(load(triangle->corners + i)) - ray_.origin; }
 
   // Fused by hand, so that a vertex is seen at the very same point from each of its triangles.
-  INLINE Point seen(Vec a) const {
+  INLINE Spot seen(Coords a) const {
     return {fused(a.x, right_.x, fused(a.y, right_.y, a.z * right_.z)),
             fused(a.x, up_.x, fused(a.y, up_.y, a.z * up_.z))};
   }
 
   // Swapping the ends always swaps the answer. A ray exactly on the edge is taken as a little to the right and up.
-  static INLINE bool passes_left(Point from, Point to) {
+  static INLINE bool passes_left(Spot from, Spot to) {
     const double one_way = double(from.x) * to.y, other_way = double(from.y) * to.x;
     return one_way != other_way ? one_way > other_way : from.y != to.y ? from.y > to.y : to.x > from.x;
   }
 
   // Whether the origin is on the inner side of an edge, or within the tolerance of it.
-  static INLINE bool near_edge(Vec from, Vec to, Vec normal, real tolerance) {
+  static INLINE bool near_edge(Coords from, Coords to, Coords normal, coord tolerance) {
     return dot(cross(from, to - from), normal) >= -tolerance * summed_sizes(to - from);
   }
 
   Ray ray_;
-  Vec right_, up_;
+  Coords right_, up_;
 };
 
 // A mesh that is a whole solid: the nearest triangle that faces the right way.
 OUT_OF_LINE Crossing cross_mesh(const BvhNode* nodes, const Triangle* triangles, int root, Ray ray, bool inside,
-                                real limit) {
+                                coord limit) {
   const Sight sight(ray);
-  Crossing found{kHuge, 0};
+  Crossing found{kFar, 0};
   TreeWalk<RayProbe>::Stack stack;
   TreeWalk<RayProbe> walk(stack, nodes, root, ray);
   for (int triangle; (triangle = walk.next(limit)) != walk.kDone;) {
@@ -98,7 +98,7 @@ OUT_OF_LINE bool within_mesh(const BvhNode* nodes, const Triangle* triangles, in
   int surplus = 0;
   TreeWalk<RayProbe>::Stack stack;
   TreeWalk<RayProbe> walk(stack, nodes, root, ray);
-  for (int triangle; (triangle = walk.next(kHuge)) != walk.kDone;) {
+  for (int triangle; (triangle = walk.next(kFar)) != walk.kDone;) {
     const Meeting meeting = sight.meet(triangles + triangle);
     if (!meeting.pierced && !meeting.touched) continue;
     march.note(meeting.distance, triangle | kTriangleMark, meeting.leaving == leaving);

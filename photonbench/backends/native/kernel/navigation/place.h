@@ -30,19 +30,19 @@ INLINE Place daughter_of(const Geometry& geometry, Place place, int daughter) {
 
 // A placement's frame within its mother's.
 struct Frame {
-  Matrix rotation;
-  Vec origin;
+  CoordMatrix rotation;
+  Coords origin;
 
   INLINE Frame(const Geometry& geometry, int placement) {
-    const Four<real>* rows = geometry.placements[placement].rows;
-    const Four<real> x = load(rows), y = load(rows + 1), z = load(rows + 2);
+    const Four<coord>* rows = geometry.placements[placement].rows;
+    const Four<coord> x = load(rows), y = load(rows + 1), z = load(rows + 2);
     rotation = {xyz(x), xyz(y), xyz(z)};
     origin = {x.w, y.w, z.w};
   }
-  INLINE Vec direction_in(Vec a) const { return kHasRotations ? rotation * a : a; }
-  INLINE Vec direction_out(Vec a) const { return kHasRotations ? transposed_times(rotation, a) : a; }
-  INLINE Vec point_in(Vec a) const { return direction_in(a - origin); }
-  INLINE Vec point_out(Vec a) const { return direction_out(a) + origin; }
+  INLINE Coords direction_in(Coords a) const { return kHasRotations ? rotation * a : a; }
+  INLINE Coords direction_out(Coords a) const { return kHasRotations ? transposed_times(rotation, a) : a; }
+  INLINE Coords point_in(Coords a) const { return direction_in(a - origin); }
+  INLINE Coords point_out(Coords a) const { return direction_out(a) + origin; }
   INLINE Ray ray_in(const Ray& ray) const { return reframed(ray, point_in(ray.origin), direction_in(ray.direction)); }
   INLINE Ray ray_out(const Ray& ray) const {
     return reframed(ray, point_out(ray.origin), direction_out(ray.direction));
@@ -53,23 +53,23 @@ INLINE bool is_upright(const Geometry& geometry, Place place) {
   return !kHasRotations || load(geometry.volumes + place.volume).upright;
 }
 
-INLINE Vec direction_in_place(const Geometry& geometry, Place place, Vec in_world) {
+INLINE Coords direction_in_place(const Geometry& geometry, Place place, Coords in_world) {
   if (is_upright(geometry, place)) return in_world;
-  Matrix rotation = Frame(geometry, place.placement).rotation;
+  CoordMatrix rotation = Frame(geometry, place.placement).rotation;
   KEEP_ROLLED while (place = mother_of(geometry, place), !is_upright(geometry, place)) {
     rotation = rotation * Frame(geometry, place.placement).rotation;
   }
   return rotation * in_world;
 }
 
-INLINE Vec direction_in_world(const Geometry& geometry, Place place, Vec local) {
+INLINE Coords direction_in_world(const Geometry& geometry, Place place, Coords local) {
   KEEP_ROLLED for (; !is_upright(geometry, place); place = mother_of(geometry, place)) {
     local = Frame(geometry, place.placement).direction_out(local);
   }
   return local;
 }
 
-INLINE Vec point_in_world(const Geometry& geometry, Place place, Vec local) {
+INLINE Coords point_in_world(const Geometry& geometry, Place place, Coords local) {
   KEEP_ROLLED for (; place.placement > 0; place = mother_of(geometry, place)) {
     local = Frame(geometry, place.placement).point_out(local);
   }

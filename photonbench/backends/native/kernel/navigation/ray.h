@@ -7,27 +7,28 @@
 
 #include "base/vector.h"
 
-constexpr real kRounding = 4 * kEpsilon;         // the relative error of a computed position
-constexpr real kLeastTolerance = real(0.75e-9);  // mm; Geant4 makes no step shorter than 1e-9
+constexpr coord kFar = coord(1e30);                 // as kHuge
+constexpr coord kRounding = 4 * kEpsilonOf<coord>;  // the relative error of a computed position
+constexpr coord kLeastTolerance = coord(0.75e-9);   // mm; Geant4 makes no step shorter than 1e-9
 
 struct Ray {
-  Vec origin, direction;
-  real tolerance;
+  Coords origin, direction;
+  coord tolerance;
 };
 
-INLINE real largest_size(Vec a) { return greater(greater(magnitude(a.x), magnitude(a.y)), magnitude(a.z)); }
-INLINE real summed_sizes(Vec a) { return magnitude(a.x) + magnitude(a.y) + magnitude(a.z); }
+INLINE coord largest_size(Coords a) { return greater(greater(magnitude(a.x), magnitude(a.y)), magnitude(a.z)); }
+INLINE coord summed_sizes(Coords a) { return magnitude(a.x) + magnitude(a.y) + magnitude(a.z); }
 
 // The ray from where `ray` has come to after `distance`.
-INLINE Ray advanced(const Ray& ray, real distance) {
-  const Vec end = ray.origin + distance * ray.direction;
-  const real rounding = greater(kRounding * (distance + largest_size(end)), kLeastTolerance);
+INLINE Ray advanced(const Ray& ray, coord distance) {
+  const Coords end = ray.origin + distance * ray.direction;
+  const coord rounding = greater(kRounding * (distance + largest_size(end)), kLeastTolerance);
   // A step within the tolerance has not left behind the faces that it started from.
   return {end, ray.direction, distance > ray.tolerance ? rounding : greater(rounding, ray.tolerance)};
 }
 
 // The same ray in another frame, where larger coordinates round more coarsely.
-INLINE Ray reframed(const Ray& ray, Vec origin, Vec direction) {
+INLINE Ray reframed(const Ray& ray, Coords origin, Coords direction) {
   return {origin, direction, greater(ray.tolerance, kRounding * largest_size(origin))};
 }
 
@@ -37,6 +38,6 @@ constexpr Sides kNeither = 0, kAhead = 1, kBehind = 2, kBoth = 3;
 
 // Where a ray passes from one side of a solid to the other.
 struct Crossing {
-  real distance;  // kHuge if nowhere; negative if the ray does not start on the side that the caller believes
+  coord distance;  // kFar if nowhere; negative if the ray does not start on the side that the caller believes
   int face;
 };

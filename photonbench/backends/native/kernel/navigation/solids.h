@@ -8,7 +8,7 @@
 #include "types.h"
 
 // The first crossing of a ray that is believed to start `inside`, or outside. It may ignore those beyond `limit`.
-INLINE Crossing cross_solid(const Geometry& geometry, Solid solid, const Ray& ray, bool inside, real limit) {
+INLINE Crossing cross_solid(const Geometry& geometry, Solid solid, const Ray& ray, bool inside, coord limit) {
   if (kHasMeshes && solid.form == kLoneMesh) {
     const int root = load(geometry.instructions + load(geometry.instructions + solid.first).if_within).first;
     return cross_mesh(geometry.nodes, geometry.triangles, root, ray, inside, limit);
@@ -23,7 +23,7 @@ INLINE Sides sides_of(const Geometry& geometry, Solid solid, const Ray& ray) {
 }
 
 // Along a face's normal at a point of it, of any length and either sign; zero at the tip of a cone.
-INLINE Vec gradient_at(const Geometry& geometry, int face, Vec point) {
+INLINE Coords gradient_at(const Geometry& geometry, int face, Coords point) {
   if (kHasMeshes && face & kTriangleMark) return outward_normal(geometry.triangles + (face ^ kTriangleMark));
   if (kHasTori && face & kTorusMark) return torus_gradient(geometry.faces + (face ^ kTorusMark), point);
   return Quadric::half_gradient(geometry.faces + face, point);

@@ -10,14 +10,14 @@
 //   torus     centre, major        minor               matrix
 // So matrix (x - centre) + linear points along the normal of slabs and quadrics alike.
 struct Face {
-  Four<real> numbers, extra, rows[3];
+  Four<coord> numbers, extra, rows[3];
 };
 
 // A face's id is its index, with one of these marks unless it is a slab or a quadric.
 constexpr int kTorusMark = 1 << 29, kTriangleMark = 1 << 30;
 
 struct Triangle {
-  Four<real> corners[3];  // their w make up the outward unit normal
+  Four<coord> corners[3];  // their w make up the outward unit normal
 };
 
 // Four boxes in float32, whatever the precision. A child is another node's index, or ~item.
@@ -58,7 +58,7 @@ struct alignas(16) Volume {
 };
 
 struct Placement {
-  Four<real> rows[3];  // of the rotation from the mother's frame to this one; their w make up the origin in the mother
+  Four<coord> rows[3];  // of the rotation from the mother's frame to this one; their w make up the origin in the mother
   struct alignas(16) Content {
     Solid solid;
     int volume;

@@ -26,13 +26,13 @@ INLINE double zero_between(double low, double high, bool rising, Function sample
 class TorusRay {
  public:
   INLINE TorusRay(const Face* face, const Ray& ray) {
-    const Four<real> numbers = load(&face->numbers);
-    const Matrix matrix = Quadric::matrix(face);
-    const Vec origin = matrix * (ray.origin - xyz(numbers)), direction = matrix * ray.direction;
+    const Four<coord> numbers = load(&face->numbers);
+    const CoordMatrix matrix = Quadric::matrix(face);
+    const Coords origin = matrix * (ray.origin - xyz(numbers)), direction = matrix * ray.direction;
     x_ = origin.x, y_ = origin.y, z_ = origin.z;
     dx_ = direction.x, dy_ = direction.y, dz_ = direction.z;
     major_ = numbers.w, minor_ = load(&face->extra).x;
-    tolerance_ = greater(ray.tolerance * length(direction), kRounding * real(major_));
+    tolerance_ = greater(ray.tolerance * length(direction), kRounding * coord(major_));
   }
 
   // The squared distance from the ring, less that of the surface.
@@ -88,7 +88,7 @@ OUT_OF_LINE bool within_torus(const Face* faces, int face, Ray ray, March& march
       // A ray that starts on the surface and turns back without having passed it ends its chord at its mirror image.
       const auto sample = [&](double t) ALWAYS_INLINE { return torus.sample(t); };
       const bool grazes = touching && (torus.sample(ends[i] / 2).value < 0) != inside;
-      const real distance = real(grazes ? 2 * ends[i] : zero_between(from, ends[i], inside, sample));
+      const coord distance = coord(grazes ? 2 * ends[i] : zero_between(from, ends[i], inside, sample));
       march.note(distance, face | kTorusMark, inside == leaving);
       if (distance > march.at) break;
       inside = !inside;
@@ -99,10 +99,10 @@ OUT_OF_LINE bool within_torus(const Face* faces, int face, Ray ray, March& march
   return inside;
 }
 
-INLINE Vec torus_gradient(const Face* face, Vec point) {
-  const Four<real> numbers = load(&face->numbers);
-  const Matrix matrix = Quadric::matrix(face);
-  const Vec local = matrix * (point - xyz(numbers));
-  const real outwards = 1 - numbers.w * inverse_root(square(local.x) + square(local.y) + kLeastSlope);
+INLINE Coords torus_gradient(const Face* face, Coords point) {
+  const Four<coord> numbers = load(&face->numbers);
+  const CoordMatrix matrix = Quadric::matrix(face);
+  const Coords local = matrix * (point - xyz(numbers));
+  const coord outwards = 1 - numbers.w * inverse_root(square(local.x) + square(local.y) + kLeastSlope);
   return transposed_times(matrix, {outwards * local.x, outwards * local.y, local.z});
 }

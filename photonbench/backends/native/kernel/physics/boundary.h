@@ -46,9 +46,7 @@ INLINE Flag meet_boundary(const Optics& optics, Light& light, const Boundary& bo
   Encounter at = encounter_of(optics, boundary, light.energy());
   light.speed_material = boundary.near_material;
   const Flag flag = run_surface(at, light, stream);
-  // One Newton step keeps the rounding of many reflections from adding up in the direction's length.
-  if constexpr (kSingle)
-    light.direction = (real(1.5) - real(0.5) * dot(light.direction, light.direction)) * light.direction;
+  if constexpr (kSingle) light.direction = nearer_unit(light.direction);  // or many reflections' rounding adds up
   return flag;
 }
 

@@ -50,7 +50,7 @@ INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray
 
   const SurfaceChoice choice = surface_between(geometry, labels, photon.place, beyond.place);
   if (may_wait && takes_many_tries(launch.optics, choice.surface)) return;
-  const Boundary boundary{facing_normal(geometry, photon.place, obstacle, ray),
+  const Boundary boundary{vector_of<real>(facing_normal(geometry, photon.place, obstacle, ray)),
                           load(labels.volumes + photon.place.volume).material,
                           load(labels.volumes + beyond.place.volume).material, choice.surface};
   outcome.flag = meet_boundary(launch.optics, photon.light, boundary, stream);
@@ -59,12 +59,12 @@ INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray
   if (outcome.flag & kFinalFlags) return;
 
   // The direction picks the side, since a rough surface can turn a photon against its flag. In doubt the flag does.
-  const real doubt = outcome.flag == kTransmitted ? kRounding : -kRounding;
+  const real doubt = outcome.flag == kTransmitted ? 4 * kEpsilon : -4 * kEpsilon;
   if (dot(photon.light.direction, boundary.normal) < doubt) {
     photon.move_to(beyond.place, beyond.ray);
   } else if (beyond.met_overlap) {
     // Geant4 always crosses, and turns back at the same face. Where volumes overlap, that face may not be there.
-    const Vec heading = direction_in_place(geometry, beyond.place, photon.light.direction);
+    const Coords heading = heading_in(geometry, beyond.place, photon.light.direction);
     const Cursor back = locate(geometry, beyond.place, {beyond.ray.origin, heading, beyond.ray.tolerance});
     if (back.place.is_beyond_world()) return;
     photon.move_to(back.place, back.ray);

@@ -11,12 +11,13 @@ INLINE bool give_birth(const Launch& launch, u32 row, Photon& photon, Totals& to
   const Work& work = launch.work;
   const Row* input = work.input + row;
   const Four<float> position = load(&input->position_time), polarization = load(&input->polarization_wavelength);
-  const Vec direction = unit(xyz(load(&input->direction)));
+  const Vec direction = unit(vector_of<real>(xyz(load(&input->direction))));
   const u32 flag = work.has_birth_flags ? load(&input->words).x : u32(kTorch);
   atomic_raise(work.counters + kLeastWavelength, ~reinterpret_bits<u32>(polarization.w));
   atomic_raise(work.counters + kGreatestWavelength, reinterpret_bits<u32>(polarization.w));
 
-  const Cursor cursor = locate(launch.geometry, Place(), advanced({xyz(position), direction, 0}, 0));
+  const Cursor cursor =
+      locate(launch.geometry, Place(), advanced({vector_of<coord>(xyz(position)), vector_of<coord>(direction), 0}, 0));
   const bool is_outside = cursor.place.is_beyond_world();
   photon.start(work.seed);
   photon.move_to(is_outside ? Place() : cursor.place, cursor.ray);
@@ -25,8 +26,8 @@ INLINE bool give_birth(const Launch& launch, u32 row, Photon& photon, Totals& to
   photon.steps = 0;
   photon.flags_met = flag;
   const int material = load(launch.labels.volumes + photon.place.volume).material;
-  photon.light = born(launch.optics, direction, unit(xyz(polarization)), position.w, polarization.w, material,
-                      photon.address(work));
+  photon.light = born(launch.optics, direction, unit(vector_of<real>(xyz(polarization))), position.w, polarization.w,
+                      material, photon.address(work));
   follow(launch, photon, {flag, {cursor.place.volume, -1, -1, kNoProcess, 0}});
   if (!is_outside) return true;
 
@@ -44,10 +45,10 @@ INLINE bool give_birth(const Launch& launch, u32 row, Photon& photon, Totals& to
 INLINE void fly_to_event(const Launch& launch, Photon& photon, Ray& ray, int material) {
   const Flight flight = plan_flight(launch.optics, photon.light, material);
   const Volume volume = load(launch.geometry.volumes + photon.place.volume);
-  const Obstacle obstacle = next_obstacle(launch.geometry, volume, ray, lesser(flight.distance, kHuge));
+  const Obstacle obstacle = next_obstacle(launch.geometry, volume, ray, lesser(coord(flight.distance), kFar));
   const bool is_lost = !is_reached(obstacle);
-  const real distance = is_lost ? 0 : obstacle.distance;
-  travel(photon.light, flight, distance);
+  const coord distance = is_lost ? 0 : obstacle.distance;
+  travel(photon.light, flight, real(distance));
   ray = advanced(ray, distance);
   photon.move_to(photon.place, ray);
   const Process process = obstacle.placement == Obstacle::kNone ? flight.process : kBoundary;
@@ -58,7 +59,7 @@ INLINE void fly_to_event(const Launch& launch, Photon& photon, Ray& ray, int mat
 template <bool kPutsOff>
 INLINE Outcome fly_and_interact(const Launch& launch, Photon& photon, Branches<kHasBranches>& branches) {
   const int material = load(launch.labels.volumes + photon.place.volume).material;
-  Ray ray{photon.position, direction_in_place(launch.geometry, photon.place, photon.light.direction), photon.tolerance};
+  Ray ray{photon.position, heading_in(launch.geometry, photon.place, photon.light.direction), photon.tolerance};
   Outcome outcome{kNoStep, {photon.place.volume, -1, -1, kNoProcess, 0}};
   const bool has_waited = kPutsOff && photon.event.process != kNoProcess, may_wait = kPutsOff && !has_waited;
   if (!has_waited) fly_to_event(launch, photon, ray, material);

@@ -29,8 +29,8 @@ struct Event {
 };
 
 struct Photon : Lineage<kHasBranches> {
-  Light light;   // in the world's frame
-  Vec position;  // in the frame of `place`
+  Light light;      // in the world's frame
+  Coords position;  // in the frame of `place`
   Place place;
   float tolerance;
   Event event;
@@ -46,6 +46,12 @@ struct Photon : Lineage<kHasBranches> {
     tolerance = float(there.tolerance);
   }
 };
+
+// A photon's direction for the geometry, whose balls need its length to be 1 in all of their digits.
+INLINE Coords heading_in(const Geometry& geometry, Place place, Vec direction) {
+  const Coords heading = vector_of<coord>(direction);
+  return direction_in_place(geometry, place, sizeof(coord) > sizeof(real) ? nearer_unit(heading) : heading);
+}
 
 // How a step ended.
 struct Outcome {
