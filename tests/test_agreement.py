@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from photonbench.backends.registry import backend_class
+from photonbench.geometry.layout import layout_of
 from photonbench.photons import rows
 from photonbench.photons.flags import Flag
 from photonbench.scene.structure import Placement, Volume
@@ -16,7 +17,7 @@ from photonbench.validation.differences import TOLERANCES, photons_differ, rows_
 from tests import showpieces
 from tests.geometry import closed_forms
 from tests.reference.flights import fly, glow
-from tests.scenes import Lab
+from tests.scenes import Lab, box
 
 pytestmark = pytest.mark.filterwarnings("ignore::photonbench.errors.PhotonbenchWarning")
 
@@ -71,6 +72,23 @@ def test_rich_scenes(showpiece, flags, backend, request, monkeypatch, tmp_path):
     flight = assert_agreement(scene, photons, backend)
     met = np.bitwise_or.reduce(rows.flags_met(flight["photon"]))
     assert {flag.name for flag in Flag(int(met))} >= set(flags.split())
+
+
+@pytest.mark.parametrize("backend", [*KERNELS, pytest.param("geant4", marks=[pytest.mark.geant4, pytest.mark.slow])])
+def test_overlapping_volumes_that_end_at_one_face(backend, tmp_path):
+    rng, lab = np.random.default_rng(0), Lab(400)
+    lab.material("glass", RINDEX=1.5, ABSLENGTH=300)
+    lab.material("oil", RINDEX=1.3)
+    lab.add("plate", box(100, 100, 40), "glass", at=(0, 0, -50))
+    lab.add("patch", box(60, 160, 20), "oil", at=(0, 0, -40))
+    lab.add("case", box(100, 100, 40), "air", at=(0, 0, 50))
+    lab.add("tray", box(90, 90, 30), "oil", "case")
+    lab.add("crystal", box(60, 60, 30), "glass", "tray", at=(0, 0, 5))  # it sticks out, up to the case's lid
+    lab.surface("lid", skin="case", type="dielectric_metal", REFLECTIVITY=0)
+    flight = assert_agreement(lab.load(tmp_path), glow(rng, rng.uniform(-70, 70, (10_000, 3))), backend)
+    names = [volume.name for volume in layout_of(lab.load(tmp_path).world).volumes]
+    crossings = {(names[near], names[far]) for near, far in np.unique(flight["trace"][["volume", "beyond"]]).tolist()}
+    assert {("plate", "patch"), ("crystal", "case")} <= crossings
 
 
 def random_volume(rng, levels):

@@ -80,7 +80,8 @@ class Transport:
         photons.depths = np.where(has_acted, self._media.fresh_depths(photons), photons.depths)
 
     def _reach_boundaries(self, light: Arrivals, boundaries: Boundaries) -> None:
-        light.path_beyond, light.beyond = boundaries.beyond.T, last_placements(boundaries.beyond)
+        beyond = self._navigator.lingering(light.path.T, boundaries.beyond, light.position.T, light.direction.T)
+        light.path_beyond, light.beyond, light.path_ahead = beyond.T, last_placements(beyond), boundaries.beyond.T
         light.normal = light.towards_near_side = -boundaries.normals.T
         escaped, light = light.split(light.beyond < 0)
         escaped.outcome = Outcome.ESCAPED
@@ -119,9 +120,10 @@ class Transport:
         """A rough surface can turn a photon against its flag, so the direction picks the side unless it grazes."""
         rise, has_passed = dot(light.direction, light.towards_near_side), light.outcome >= Outcome.REFRACTED
         crossed, returned = light.split((rise < -_GRAZING) | (has_passed & (rise < _GRAZING)))
-        crossed.path = crossed.path_beyond
-        outcome = crossed.outcome
-        self._take_speed(crossed.where((outcome == Outcome.REFRACTED) | (outcome == Outcome.TRANSMITTED)))
+        crossed.path = path = crossed.path_ahead
+        outcome, has_lingered = crossed.outcome, (path != crossed.path_beyond).any(axis=0)
+        is_handed_over = (outcome == Outcome.REFRACTED) | (outcome == Outcome.TRANSMITTED) | has_lingered
+        self._take_speed(crossed.where(is_handed_over))
 
         returned = returned.where(~is_one_level(returned.path.T, returned.path_beyond.T))
         if not returned:

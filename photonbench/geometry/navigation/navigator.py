@@ -125,6 +125,22 @@ class Navigator:
             turned[moved] = found[moved]
         return turned
 
+    def lingering(self, paths: Ints, beyond: Ints, points: Floats, directions: Floats) -> Ints:
+        """What Geant4 takes to lie beyond boundaries, which the points have reached.
+
+        That is `beyond`, unless a volume overlaps the one that a ray leaves and ends at the same face.
+        """
+        own, found = last_placements(paths), beyond.T.copy()
+        may_linger = (beyond != own[:, None]).all(axis=1) & (beyond[:, 0] != NOWHERE)
+        may_linger &= ~is_one_level(paths, beyond) | (self._daughter_counts[self.layout.mother_of[own]] > 1)
+        if len(which := np.flatnonzero(may_linger)):
+            left, rays = paths[which].T.copy(), point_rays(points[which], directions[which], self.tolerance)
+            back = _reversed(self._frames.along(left, rays)).advanced(np.full(len(which), 64 * self.tolerance))
+            flown = np.flatnonzero(self._holds(own[which], back))  # and not come round an edge
+            self._climb_and_descend(left, flown, rays, lingers=True)
+            found[:, which[flown]] = left[:, flown]
+        return found.T
+
     def _next_boundaries(self, paths: Ints, rays: Rays) -> tuple[Ints, Floats, Floats, Ints]:
         here = paths.max(axis=0).astype(np.intp)
         distances, faces, entered = self._nearest_crossings(here, self._frames.along(paths, rays))
@@ -158,8 +174,9 @@ class Navigator:
             distances[which], faces[which[first]] = distance, face[best[first]]
         return distances, faces, entered
 
-    def _climb_and_descend(self, paths: Ints, which: Ints, world_rays: Rays) -> None:
+    def _climb_and_descend(self, paths: Ints, which: Ints, world_rays: Rays, *, lingers: bool = False) -> None:
         """Take paths out of their last volume, and on out of each mother that their rays leave as well."""
+        stuck_out = np.zeros(len(world_rays), bool)
         while len(which):
             climbing = paths.take(which, axis=1)
             left, levels = climbing.max(axis=0), _levels(climbing) - 1
@@ -168,12 +185,17 @@ class Navigator:
                 in_world = np.flatnonzero(levels)
                 which, climbing, left = which[in_world], climbing[:, in_world], left[in_world]
             rays = self._frames.along(climbing, world_rays.only(which))
-            held = self._holds(climbing.max(axis=0).astype(np.intp), rays)
+            mothers = climbing.max(axis=0).astype(np.intp)
+            held = self._holds(mothers, rays)
+            if lingers:
+                ends_here = self._holds(mothers, _reversed(rays))
+                held |= ends_here & stuck_out[which]
+                stuck_out[which] |= ~ends_here
             stays = np.flatnonzero(held)
-            self._descend(paths, which[stays], rays.only(stays), left[stays])
+            self._descend(paths, which[stays], rays.only(stays), left[stays], lingers=lingers)
             which = which.compress(~held)
 
-    def _descend(self, paths: Ints, which: Ints, rays: Rays, barred: Ints) -> None:
+    def _descend(self, paths: Ints, which: Ints, rays: Rays, barred: Ints, *, lingers: bool = False) -> None:
         """Extend paths into the daughters that hold their rays, except one just left. Of several, the last counts."""
         while len(which):
             known = paths.take(which, axis=1)
@@ -182,7 +204,10 @@ class Navigator:
             for near, daughters in self._daughters_near(self.layout.volume_of[known.max(axis=0)], rays):
                 allowed = np.flatnonzero(daughters != barred[near])
                 near, daughters = near[allowed], daughters[allowed]
-                held = self._holds(daughters, self._frames.into(daughters, rays.take(near)))
+                local = self._frames.into(daughters, rays.take(near))
+                held = self._holds(daughters, local)
+                if lingers:
+                    held |= self._holds(daughters, _reversed(local))
                 np.maximum.at(inner, near.compress(held), daughters.compress(held))
             deeper = np.flatnonzero(inner != NOWHERE)
             if not len(deeper):
@@ -241,6 +266,10 @@ class Navigator:
 
 def _chunks(count: int) -> Iterator[slice]:
     return (slice(start, start + RAYS_AT_ONCE) for start in range(0, count, RAYS_AT_ONCE))
+
+
+def _reversed(rays: Rays) -> Rays:
+    return replace(rays, directions=-rays.directions)
 
 
 def _levels(paths: Ints) -> Ints:

@@ -13,7 +13,8 @@ ANGULAR_TOLERANCE = 1e-9  # of a cosine: this near 1 is head on, and this near 0
 class Arrivals(Photons):
     """Within a rough surface a photon may change sides several times. `normal` and the indices follow it."""
 
-    path_beyond = Quantity[Ints](np.int32)
+    path_beyond = Quantity[Ints](np.int32)  # whose material and surface act
+    path_ahead = Quantity[Ints](np.int32)  # where a photon that crosses flies on: the same, but for some overlaps
     towards_near_side = Quantity[Floats](components=3)  # the normal with which it arrived
     normal = Quantity[Floats](components=3)  # of the mean surface, pointing to the side where the photon is
     facet = Quantity[Floats](components=3)  # the normal of the microfacet that it meets

@@ -23,7 +23,8 @@ INLINE Obstacle nearest_obstacle(const Geometry& geometry, const Volume& volume,
   each_daughter<RayProbe>(geometry, volume, ray, limit, [&](int daughter) ALWAYS_INLINE {
     const Solid solid = load(&geometry.placements[daughter].content).solid;
     const Crossing way_in = cross_solid(geometry, solid, Frame(geometry, daughter).ray_in(ray), false, limit);
-    if (way_in.distance < limit) {
+    // Of overlapping daughters that begin at one face, Geant4 enters the first.
+    if ((way_in.distance < limit) | ((way_in.distance == limit) & (daughter < nearest.placement))) {
       nearest = {way_in.distance, daughter, way_in.face};
       limit = way_in.distance;
     }

@@ -10,6 +10,7 @@ struct Cursor {
   Ray ray;
   int left = -1;             // the daughter that it has just climbed out of; -1 if it came from above
   bool met_overlap = false;  // whether it changed volume where that volume has no face
+  bool passed_face = false;  // whether it passed by a volume that ends here, which `lingering_beyond` would stop in
 
   INLINE void climb(const Geometry& geometry) {
     left = place.placement;
@@ -31,24 +32,28 @@ struct Cursor {
 struct Holder {
   int placement = -1;
   Sides sides = kNeither;
+  bool passed_face = false;  // whether any daughter ends here
 };
 
-// The daughter that holds the points just ahead of a ray. Of several that overlap, Geant4 finds the last.
-INLINE Holder daughter_holding(const Geometry& geometry, const Volume& volume, const Ray& ray, int excluded) {
+// The daughter that holds a ray's points on a `counted` side. Of several that overlap, Geant4 finds the last.
+INLINE Holder daughter_holding(const Geometry& geometry, const Volume& volume, const Ray& ray, int excluded,
+                               Sides counted = kAhead) {
   Holder holder;
   each_daughter<PointProbe>(geometry, volume, ray, 0, [&](int daughter) ALWAYS_INLINE {
     if (daughter == excluded || daughter < holder.placement) return;
     const Solid solid = load(&geometry.placements[daughter].content).solid;
     const Sides sides = sides_of(geometry, solid, Frame(geometry, daughter).ray_in(ray));
-    if (sides & kAhead) holder = {daughter, sides};
+    if (sides & counted) holder.placement = daughter, holder.sides = sides;
+    holder.passed_face |= sides == kBehind;
   });
   return holder;
 }
 
-INLINE void climb_while_outside(const Geometry& geometry, Cursor& cursor) {
+INLINE void climb_while_outside(const Geometry& geometry, Cursor& cursor, Sides counted = kAhead) {
   KEEP_ROLLED while (!cursor.place.is_beyond_world()) {
     const Sides sides = sides_of(geometry, load(geometry.volumes + cursor.place.volume).solid, cursor.ray);
-    if (sides & kAhead) return;
+    if (sides & (cursor.met_overlap ? counted : kAhead)) return;
+    cursor.passed_face |= cursor.met_overlap && sides == kBehind;
     cursor.met_overlap |= sides == kNeither;
     cursor.climb(geometry);
   }
@@ -56,10 +61,11 @@ INLINE void climb_while_outside(const Geometry& geometry, Cursor& cursor) {
 
 // `stops(placement)` says whether to go no deeper than a placement that has just been entered.
 template <class Stops>
-INLINE void descend_while_inside(const Geometry& geometry, Cursor& cursor, Stops stops) {
+INLINE void descend_while_inside(const Geometry& geometry, Cursor& cursor, Stops stops, Sides counted = kAhead) {
   KEEP_ROLLED while (!cursor.place.is_beyond_world() && !(cursor.left < 0 && stops(cursor.place.placement))) {
     const Holder holder =
-        daughter_holding(geometry, load(geometry.volumes + cursor.place.volume), cursor.ray, cursor.left);
+        daughter_holding(geometry, load(geometry.volumes + cursor.place.volume), cursor.ray, cursor.left, counted);
+    cursor.passed_face |= holder.passed_face;
     if (holder.placement < 0) return;
     cursor.met_overlap |= holder.sides == kBoth;
     cursor.descend(geometry, holder.placement);
@@ -67,11 +73,23 @@ INLINE void descend_while_inside(const Geometry& geometry, Cursor& cursor, Stops
 }
 
 // From any place, with nothing known.
-OUT_OF_LINE Cursor locate(const Geometry& geometry, Place start, Ray ray) {
-  Cursor cursor{start, ray};
-  climb_while_outside(geometry, cursor);
-  descend_while_inside(geometry, cursor, [](int) ALWAYS_INLINE { return false; });
+OUT_OF_LINE Cursor locate(const Geometry& geometry, Cursor cursor, Sides counted = kAhead) {
+  climb_while_outside(geometry, cursor, counted);
+  descend_while_inside(geometry, cursor, [](int) ALWAYS_INLINE { return false; }, counted);
   return cursor;
+}
+
+// Whether a ray on its volume's face has come through that volume, and not round an edge within its tolerance.
+INLINE bool has_flown_in(const Geometry& geometry, Place place, const Ray& ray) {
+  const Ray back{ray.origin - 64 * ray.tolerance * ray.direction, -ray.direction, ray.tolerance};
+  return locate(geometry, {place, back}).place.placement == place.placement;
+}
+
+// Where a volume overlaps the one that a ray leaves and ends at the same face, Geant4 takes it for the volume beyond.
+INLINE Cursor lingering_beyond(const Geometry& geometry, Place place, const Ray& ray) {
+  Cursor mother{place, ray};
+  mother.climb(geometry);
+  return locate(geometry, mother, kBoth);
 }
 
 // In the volume's solid and in none of its daughters.
@@ -83,5 +101,5 @@ INLINE bool is_in_volume_itself(const Geometry& geometry, int index, Coords poin
 
 // The volume that holds a point of the world, or -1.
 INLINE int volume_at(const Geometry& geometry, Coords point) {
-  return locate(geometry, Place(), advanced({point, {0, 0, 1}, 0}, 0)).place.volume;
+  return locate(geometry, {Place(), advanced({point, {0, 0, 1}, 0}, 0)}).place.volume;
 }

@@ -34,7 +34,7 @@ INLINE Crossing march_along(const Ray& ray, bool inside, coord limit, Holds hold
   KEEP_ROLLED for (int turn = 0; turn < kMostFaces; ++turn) {
     March march{at};
     if (holds(march) != inside) return march.latest;
-    if (march.next >= limit) return {kFar, 0};
+    if (march.next > limit || march.next == kFar) return {kFar, 0};
     at = march.next + tie_length(ray, march.next);
   }
   return {-kFar, 0};

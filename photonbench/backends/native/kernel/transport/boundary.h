@@ -36,7 +36,10 @@ INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray
   const Labels& labels = launch.labels;
   if (may_wait && is_costly_beyond(geometry, photon)) return;
   const Obstacle obstacle{0, photon.event.placement, photon.event.face};
-  const Cursor beyond = look_beyond(launch, photon.place, ray, obstacle);
+  Cursor beyond = look_beyond(launch, photon.place, ray, obstacle);
+  const bool lingers = beyond.passed_face && obstacle.placement == Obstacle::kOwnSolid &&
+                       !beyond.place.is_beyond_world() && has_flown_in(geometry, photon.place, ray);
+  if (lingers) beyond = lingering_beyond(geometry, photon.place, ray);
   outcome.trace.beyond = beyond.place.volume;
   if (beyond.place.is_beyond_world()) {
     outcome.flag = kEscaped;
@@ -60,15 +63,15 @@ INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray
 
   // The direction picks the side, since a rough surface can turn a photon against its flag. In doubt the flag does.
   const real doubt = outcome.flag == kTransmitted ? 4 * kEpsilon : -4 * kEpsilon;
-  if (dot(photon.light.direction, boundary.normal) < doubt) {
+  if (dot(photon.light.direction, boundary.normal) < doubt && !lingers) {
     photon.move_to(beyond.place, beyond.ray);
-  } else if (beyond.met_overlap) {
-    // Geant4 always crosses, and turns back at the same face. Where volumes overlap, that face may not be there.
+  } else if (beyond.met_overlap || lingers) {
+    // Geant4 always crosses, and goes back or on by a step of no length. In an overlap that can lead elsewhere.
     const Coords heading = heading_in(geometry, beyond.place, photon.light.direction);
-    const Cursor back = locate(geometry, beyond.place, {beyond.ray.origin, heading, beyond.ray.tolerance});
+    const Cursor back = locate(geometry, {beyond.place, {beyond.ray.origin, heading, beyond.ray.tolerance}});
     if (back.place.is_beyond_world()) return;
     photon.move_to(back.place, back.ray);
-    // Without the turn back, it keeps its old speed for a step.
+    // Without that step, it keeps its old speed for a step.
     if (back.place.placement != beyond.place.placement)
       photon.light.speed_material = load(labels.volumes + back.place.volume).material;
   }

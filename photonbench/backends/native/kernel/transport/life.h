@@ -16,8 +16,8 @@ INLINE bool give_birth(const Launch& launch, u32 row, Photon& photon, Totals& to
   atomic_raise(work.counters + kLeastWavelength, ~reinterpret_bits<u32>(polarization.w));
   atomic_raise(work.counters + kGreatestWavelength, reinterpret_bits<u32>(polarization.w));
 
-  const Cursor cursor =
-      locate(launch.geometry, Place(), advanced({vector_of<coord>(xyz(position)), vector_of<coord>(direction), 0}, 0));
+  const Cursor cursor = locate(
+      launch.geometry, {Place(), advanced({vector_of<coord>(xyz(position)), vector_of<coord>(direction), 0}, 0)});
   const bool is_outside = cursor.place.is_beyond_world();
   photon.start(work.seed);
   photon.move_to(is_outside ? Place() : cursor.place, cursor.ray);
