@@ -8,7 +8,15 @@ import numpy as np
 
 from photonbench import elementary
 from photonbench.arrays import Array, Floats
-from photonbench.backends.native.face_table import FACE_SHAPE, box_row, face_row, faces_in_order, family_of, kind_of
+from photonbench.backends.native.face_table import (
+    FACE_SHAPE,
+    FAMILIES,
+    box_row,
+    face_row,
+    faces_in_order,
+    family_of,
+    kind_of,
+)
 from photonbench.backends.native.tree_table import TreeTable
 from photonbench.geometry.shapes import AllOf, AnyOf, Bounded, Cell, Leaf, Logic, Mesh, Not, Shape, Sheet, Torus
 
@@ -56,7 +64,9 @@ class SolidTable:
 
     def constants(self) -> dict[str, bool]:
         tests = self.instructions()
+        is_curved = any(kind in form for form in self.forms for kind in FAMILIES[1:]) or tests[:, 5:7].any()
         return {
+            "kOnlyFlatFaces": not is_curved and {_Test.SHEET, _Test.TORUS}.isdisjoint(tests[:, 0]),
             "kInterprets": any(form == _INTERPRETED for form, _ in self.solids.values()),
             "kInterpretsQuadrics": bool(tests[:, 6].any()),
             "kHasSheets": _Test.SHEET in tests[:, 0],

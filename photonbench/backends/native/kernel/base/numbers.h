@@ -25,6 +25,19 @@ INLINE T greater(T a, T b) {
 INLINE float lesser(float a, float b) { return fminf(a, b); }
 INLINE float greater(float a, float b) { return fmaxf(a, b); }
 #endif
+// For a condition that a CPU could not predict, on which its compiler would still branch.
+INLINE int either(bool condition, int a, int b) {
+  return ON_GPU ? (condition ? a : b) : b ^ ((a ^ b) & -int(condition));
+}
+INLINE float zero_if(bool condition, float value) {
+  return ON_GPU ? (condition ? 0 : value)
+                : reinterpret_bits<float>(reinterpret_bits<u32>(value) & (u32(condition) - 1));
+}
+INLINE double zero_if(bool condition, double value) {
+  return ON_GPU ? (condition ? 0 : value)
+                : reinterpret_bits<double>(reinterpret_bits<u64>(value) & (u64(condition) - 1));
+}
+
 template <class T, class Low, class High>
 INLINE T clamp(T value, Low low, High high) {
   return lesser(greater(value, T(low)), T(high));

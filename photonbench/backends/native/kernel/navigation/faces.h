@@ -10,8 +10,8 @@ struct Span {
   int enter_face = 0, leave_face = 0;
 
   INLINE void clip(coord from, coord to, int face) {
-    enter_face = from > enter ? face : enter_face;
-    leave_face = to < leave ? face : leave_face;
+    enter_face = either(from > enter, face, enter_face);
+    leave_face = either(to < leave, face, leave_face);
     enter = greater(from, enter);
     leave = lesser(to, leave);
   }
@@ -34,15 +34,16 @@ struct Slab {
     const coord height = along_normal(faces + face, ray.origin);
     const coord per_height = reciprocal(never_flat(along_normal(faces + face, ray.direction)));
     const coord to_low = bounds.x - height, to_high = bounds.y - height;
-    const coord at_low = magnitude(to_low) < ray.tolerance ? 0 : to_low * per_height;
-    const coord at_high = magnitude(to_high) < ray.tolerance ? 0 : to_high * per_height;
+    const coord at_low = zero_if(magnitude(to_low) < ray.tolerance, to_low * per_height);
+    const coord at_high = zero_if(magnitude(to_high) < ray.tolerance, to_high * per_height);
     span.clip(lesser(at_low, at_high), greater(at_low, at_high), face);
   }
 
   static INLINE Sides sides(const Face* face, const Ray& ray) {
     const Four<coord> bounds = load(&face->numbers);
     const coord height = along_normal(face, ray.origin);
-    const coord reach = along_normal(face, ray.direction) > -kLeastSlope ? ray.tolerance : -ray.tolerance;
+    if (!ON_GPU && lesser(height - bounds.x, bounds.y - height) > ray.tolerance) return kBoth;
+    const coord reach = with_sign_of(ray.tolerance, along_normal(face, ray.direction) + kLeastSlope);
     const coord to_low = bounds.x - height, to_high = bounds.y - height;
     return kAhead * ((to_low < reach) & (reach < to_high)) | kBehind * ((to_low < -reach) & (-reach < to_high));
   }

@@ -46,6 +46,8 @@ INLINE Obstacle next_obstacle(const Geometry& geometry, const Volume& volume, Ra
 INLINE Coords facing_normal(const Geometry& geometry, Place place, const Obstacle& obstacle, const Ray& ray) {
   const Frame frame(geometry, obstacle.placement);  // the world's frame changes nothing, which suits kOwnSolid
   Coords gradient = frame.direction_out(gradient_at(geometry, obstacle.face, frame.point_in(ray.origin)));
-  if (!(dot(gradient, gradient) > coord(1e-30))) gradient = ray.direction;
-  return unit(direction_in_world(geometry, place, dot(gradient, ray.direction) > 0 ? -gradient : gradient));
+  if (!kOnlyFlatFaces && !(dot(gradient, gradient) > coord(1e-30))) gradient = ray.direction;
+  const coord per_length = kOnlyFlatFaces ? 1 : inverse_root(dot(gradient, gradient));
+  const coord scale = with_sign_of(per_length, 0 - dot(gradient, ray.direction));
+  return scale * direction_in_world(geometry, place, gradient);
 }

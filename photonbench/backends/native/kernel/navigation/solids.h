@@ -22,9 +22,11 @@ INLINE Sides sides_of(const Geometry& geometry, Solid solid, const Ray& ray) {
   return Forms::sides(geometry.faces, solid, ray);
 }
 
-// Along a face's normal at a point of it, of any length and either sign; zero at the tip of a cone.
+// Along a face's normal at a point of it, of either sign. Its length is 1 with kOnlyFlatFaces, and else any: zero at
+// the tip of a cone.
 INLINE Coords gradient_at(const Geometry& geometry, int face, Coords point) {
   if (kHasMeshes && face & kTriangleMark) return outward_normal(geometry.triangles + (face ^ kTriangleMark));
   if (kHasTori && face & kTorusMark) return torus_gradient(geometry.faces + (face ^ kTorusMark), point);
+  if (kOnlyFlatFaces) return xyz(load(&geometry.faces[face].extra));
   return Quadric::half_gradient(geometry.faces + face, point);
 }

@@ -17,7 +17,7 @@ INLINE void shorten(Flight& flight, const Light& light, Properties medium) {
     constexpr int kSlot = kSlotOf<kProcess>;
     flight.lengths[kSlot] = medium[kSlot];
     const real distance = light.depths[kSlot] * flight.lengths[kSlot];
-    flight.process = distance < flight.distance ? Process(kProcess) : flight.process;
+    flight.process = Process(either(distance < flight.distance, kProcess, flight.process));
     flight.distance = lesser(distance, flight.distance);
   }
   if constexpr (kProcess < kWls2) shorten<kProcess + 1>(flight, light, medium);
