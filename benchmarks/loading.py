@@ -1,6 +1,6 @@
 """How the time and the memory of loading grow with a GDML file.
 
-    python benchmarks/loading.py [--backend cpu] [--scale 1]
+    python -m benchmarks.loading [--backend cpu] [--scale 1]
 
 Each file is loaded by a new process, first with an empty cache and then again. Where loading keeps in step with the
 file, the columns per MB stay level. "Ready" adds the backend's set-up and one photon.

@@ -1,6 +1,6 @@
 """Shows that lowering solids and building trees take time in step with their size.
 
-python benchmarks/lowering.py [--scale 0.1]
+python -m benchmarks.lowering [--scale 0.1]
 """
 
 import argparse

@@ -1,6 +1,6 @@
-"""What a run costs around its backend: time for small events and for many sensors, and memory for many photons.
+"""What a run costs around its backend: memory for many photons, and time for many sensors.
 
-    python benchmarks/runs.py [--backend cpu] [--counts 1e6,1e7]
+    python -m benchmarks.runs [--backend cpu] [--counts 1e6,1e7]
 
 Times are CPU times, each beside one to compare it with. Memory that stays level as the count grows is constant.
 """
@@ -11,16 +11,13 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from photonbench.backends.base import Settings
 from photonbench.results.sensors import sensor_pieces, write_sensors
-from photonbench.simulation.arguments import checked_job
-from photonbench.simulation.engine import Engine
-from photonbench.simulation.simulation import Simulation
 from photonbench.studies.load import load_scene
 
 WALL = """<gdml><solids><box name="world" x="2e4" y="2e4" z="2e4"/><box name="row" x="15000" y="20" z="20"/>
@@ -32,26 +29,8 @@ WALL = """<gdml><solids><box name="world" x="2e4" y="2e4" z="2e4"/><box name="ro
 PLACED = '<physvol name="{0}{1}"><volumeref ref="{0}"/><position name="at" {2}="{3}"/></physvol>'
 
 
-def seconds(work: Callable[[], object], calls: int = 1) -> float:
-    """For one call, in the quickest of five rounds."""
-    rounds = []
-    for _ in range(5):
-        start = time.process_time()
-        for _ in range(calls):
-            work()
-        rounds.append((time.process_time() - start) / calls)
-    return min(rounds)
-
-
-def small_events(backend: str) -> None:
-    scene = load_scene("tank")
-    photons = checked_job(scene, count=8).light.rows(0, 8)
-    with Simulation(scene, backend, threads=1) as simulation, Engine(scene, backend, Settings(threads=1)) as engine:
-        for name, source in (("an array", photons), ("the scene's source", None)):
-            job = checked_job(scene, source, count=8)
-            bare = seconds(lambda job=job: list(engine.backend.fly(job)), 200)
-            whole = seconds(lambda source=source: simulation.propagate(source, count=8), 200)
-            print(f"8 photons from {name}: {whole * 1e3:.3f} ms a call, {whole / bare:.2f} times the bare backend")
+def seconds(work: Callable[[], object]) -> float:
+    return min(timeit.repeat(work, timer=time.process_time, number=1))
 
 
 def many_sensors(folder: Path, rows: int = 300, each: int = 600) -> None:
@@ -84,7 +63,6 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         memory(Path(folder), arguments.backend, arguments.counts.split(","))  # first: a child inherits our own peak
-        small_events(arguments.backend)
         many_sensors(Path(folder))
 
 

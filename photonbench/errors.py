@@ -1,8 +1,11 @@
 """What the package raises and warns with."""
 
 import difflib
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable
+from itertools import takewhile
 
 
 class InputError(ValueError):
@@ -18,7 +21,10 @@ class PhotonbenchWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, PhotonbenchWarning, stacklevel=2)
+    """Python shows it at the caller's line that entered the package."""
+    stack = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
+    inside = takewhile(lambda module: module.startswith("photonbench."), stack)
+    warnings.warn(message, PhotonbenchWarning, stacklevel=1 + len(list(inside)))
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

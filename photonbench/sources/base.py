@@ -23,6 +23,10 @@ class Light(ABC):
     def rows(self, start: int, stop: int) -> DeviceArray:
         """Photons `start` to `stop`, sound, C-contiguous and float32. NumPy, unless the user gave a CuPy array."""
 
+    def raw_rows(self, start: int, stop: int) -> DeviceArray:
+        """As `rows`, but not checked or mended: for a kernel, which sees at no cost that most rows need neither."""
+        return self.rows(start, stop)
+
     @abstractmethod
     def describe(self) -> dict[str, Any]:
         """For `run.json`."""

@@ -35,7 +35,6 @@ class GivenLight(Light):
         self._photons, self._name, self._request, self._row_name = photons, name, request, row_name
         self._on_host = isinstance(photons, np.ndarray)
         self._chunk = _HOST_CHUNK if self._on_host else _DEVICE_CHUNK
-        self._known_sound = np.zeros(self.count // self._chunk + 1, bool)  # by chunk
         self._warned: set[str] = set()
 
     def describe(self) -> dict[str, Any]:
@@ -44,12 +43,15 @@ class GivenLight(Light):
     def rows(self, start: int, stop: int) -> DeviceArray:
         given = self._photons[start:stop]
         rows = _as_float32(given)
-        suspects = self._suspects(rows, start)
+        suspects = self._suspects(rows)
         if len(suspects):
             rows = rows.copy() if rows is given else rows
             places = self._beside_photons(suspects)
             rows[places] = self._beside_photons(self._mended(on_host(rows[places]), start + suspects))
         return rows
+
+    def raw_rows(self, start: int, stop: int) -> DeviceArray:
+        return _as_float32(self._photons[start:stop])
 
     def take(self, numbers: Ints) -> Rows:
         rows = on_host(_as_float32(self._photons[self._beside_photons(numbers)]))
@@ -60,20 +62,11 @@ class GivenLight(Light):
     def _beside_photons(self, array: Array) -> DeviceArray:
         return array if self._on_host else sys.modules["cupy"].asarray(array)
 
-    def _suspects(self, rows: DeviceArray, start: int) -> Ints:
-        """Which of `rows` need a closer look. A sweep flies the same rows many times, so sound chunks are noted."""
-        found, stop = [np.zeros(0, np.int64)], start + len(rows)
-        for chunk in range(start // self._chunk, -(-stop // self._chunk)):
-            if self._known_sound[chunk]:
-                continue
-            whole = chunk * self._chunk, min((chunk + 1) * self._chunk, self.count)
-            low, high = max(whole[0], start), min(whole[1], stop)
-            sound = _is_sound(rows[low - start : high - start])
-            if sound.all():
-                self._known_sound[chunk] = (low, high) == whole
-            else:
-                found.append(np.flatnonzero(~on_host(sound)) + (low - start))
-        return np.concatenate(found)
+    def _suspects(self, rows: DeviceArray) -> Ints:
+        """Which of `rows` need a closer look."""
+        starts = range(0, len(rows), self._chunk)
+        found = (np.flatnonzero(~on_host(_is_sound(rows[start : start + self._chunk]))) + start for start in starts)
+        return np.concatenate([np.zeros(0, np.int64), *found])
 
     def _mended(self, rows: Rows, numbers: Ints) -> Rows:
         self._refuse_bad(rows, numbers)

@@ -111,6 +111,9 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     def __getitem__(self, index):
         return _on_device(self.host.__getitem__)(index)
 
+    def __setitem__(self, index, values):
+        _on_device(self.host.__setitem__)(index, values)
+
     def __len__(self):
         return len(self.host)
 

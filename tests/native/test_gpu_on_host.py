@@ -37,6 +37,7 @@ def test_warps_fly_every_photon_once(scene, count):
 @pytest.mark.parametrize("where", [np.asarray, emulated_cupy.asarray])
 def test_given_photons_in_overlapping_batches(scene, where):
     photons = light_of(scene, SOURCE, count=700, seed=0, first_id=0).rows(0, 700)
+    photons[400, 2, :3] = 0  # from its batch on, the host checks the rows
     assert_same(fly(scene, "gpu", where(photons), batch=150), fly(scene, "cpu", photons))
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from photonbench import propagate
 from photonbench.errors import InputError, PhotonbenchWarning
 from photonbench.sources.choose import light_of
 from tests.native import emulated_cupy
@@ -71,13 +72,32 @@ def test_rows_on_the_device_stay_there(bench, sound):
         ((2, 3), np.nan, "wavelength is not a positive"),
     ],
 )
-def test_a_bad_row_is_named(bench, sound, place, value, message):
+def test_a_bad_row_is_named(bench, sound, place, value, message, engine):
     rows = sound.copy()
     rows[(9001, *place)] = value
-    light = light_of(bench, rows)
-    light.rows(0, 9000)
+    light_of(bench, rows).rows(0, 9000)
     with pytest.raises(InputError, match=f"row 9001 .*{message}"):
-        light.rows(9000, 10_000)
+        propagate(bench, rows, backend=engine, batch=4000, max_steps=1)
+
+
+@pytest.mark.filterwarnings("ignore::photonbench.PhotonbenchWarning")
+@pytest.mark.parametrize(("row", "values"), [(2, (0, 0, 0)), (2, (1, 1, 1)), (1, (0, 0, 1e-30))])
+def test_a_row_that_needs_mending_flies_mended(bench, sound, row, values, engine):
+    rows = sound[:500].copy()
+    rows[321, row, :3] = values
+    given, mended = (
+        propagate(bench, source, backend=engine, batch=200, save="photon")["photon"]
+        for source in (rows, light_of(bench, rows).rows(0, 500))
+    )
+    assert given.tobytes() == mended.tobytes()
+
+
+@pytest.mark.filterwarnings("ignore::photonbench.PhotonbenchWarning")
+def test_a_late_row_warns_on_its_way_to_any_backend(bench, sound, engine):
+    rows = sound[:500].copy()
+    rows[321, 0, 3] = 2e6
+    with pytest.warns(PhotonbenchWarning, match="row 321 .*0.1 ns"):
+        assert propagate(bench, rows, backend=engine, batch=200).photons == 500
 
 
 def test_a_missing_polarization_is_drawn_by_id(bench, sound):

@@ -17,13 +17,14 @@ from photonbench.backends.native.optics_tables import optics_tables
 from photonbench.backends.native.program import DOUBLE, SINGLE, FloatTypes, Program, program_for
 from photonbench.backends.native.source_tables import source_tables
 from photonbench.backends.native.tables import Resident, address_of, struct_of
-from photonbench.backends.native.work import ROW_BYTES, TooManyHitsError, Work, output_bytes
+from photonbench.backends.native.work import ROW_BYTES, TooManyHitsError, UnsoundRowsError, Work, output_bytes
 from photonbench.errors import BackendError, warn
 from photonbench.geometry.layout import layout_of
 from photonbench.geometry.resolution import TOO_THIN, cached_thin_layers
 from photonbench.results.batch import Batch
 from photonbench.scene.scene import Scene
 from photonbench.sources.generated import GeneratedLight
+from photonbench.sources.given import GivenLight
 
 _LARGEST_BATCH = 2**30  # the kernel numbers a batch's rows in 32 bits
 _SPARE_HITS = 1.25  # room beyond what a cascade has needed so far
@@ -54,10 +55,15 @@ class Plan:
     parts: tuple[Resident, ...]
     generator: Generator | None  # None if the photons are read
     hits_each: float
+    reads_raw: bool  # whether the kernel checks the rows that it reads
+
+    def read(self, rows: range) -> DeviceArray:
+        light = self.job.light
+        return (light.raw_rows if self.reads_raw else light.rows)(rows.start, rows.stop)
 
     def argument(self, work: Work) -> Array:
         """The kernel's `Launch` (kernel/transport/launch.h)."""
-        return struct_of([word for part in self.parts for word in part.words] + work.words())
+        return struct_of([word for part in self.parts for word in part.words] + work.words(checks_rows=self.reads_raw))
 
 
 Harvest = Callable[[], Batch]
@@ -116,14 +122,18 @@ class NativeBackend(Backend):
         kernel, generator = self._flying_kernel(job), self._generator_for(job)
         most_photons, most_bytes = self._batch_limits(job)
         rows, hits_each, size = job.rows, 1.0, min(job.batch or most_photons, _LARGEST_BATCH)
+        reads_raw = isinstance(job.light, GivenLight)
         while rows:
             bytes_each = ROW_BYTES * (1 + 2 * hits_each) + output_bytes(job)  # hits are copied once, into order
             if hits_each > 1 or not job.batch:
                 size = max(1, min(size, int(most_bytes // bytes_each)))
             try:
-                for batch in self._overlapped(Plan(job, kernel, self.parts, generator, hits_each), rows, size):
+                plan = Plan(job, kernel, self.parts, generator, hits_each, reads_raw)
+                for batch in self._overlapped(plan, rows, size):
                     rows = rows[batch.stop - batch.start :]
                     yield batch
+            except UnsoundRowsError:
+                reads_raw = False
             except TooManyHitsError as error:
                 hits_each = _SPARE_HITS * error.args[0]
             except MemoryError as error:

@@ -55,7 +55,7 @@ class CpuBackend(NativeBackend):
 
     def _prepare(self, plan: Plan, rows: range) -> Takeoff:
         start = perf_counter()
-        photons = np.empty((len(rows), 4, 4), np.float32) if plan.generator else _read(plan.job, rows)
+        photons = np.empty((len(rows), 4, 4), np.float32) if plan.generator else _read(plan, rows)
         seconds = {"generate": 0.0, "upload": perf_counter() - start}
         work = Work(np, plan.job, rows, photons, plan.hits_each)
         threads = max(1, min(self._threads, len(rows) // _FEWEST_A_THREAD))
@@ -99,6 +99,6 @@ class CpuBackend(NativeBackend):
         return lambda: max(future.result() for future in futures) - start
 
 
-def _read(job: Job, rows: range) -> Rows:
-    photons = on_host(job.light.rows(rows.start, rows.stop))
+def _read(plan: Plan, rows: range) -> Rows:
+    photons = on_host(plan.read(rows))
     return photons.copy() if photons.ctypes.data % 16 else photons  # the kernel loads 16 aligned bytes at a time

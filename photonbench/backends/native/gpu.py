@@ -31,7 +31,7 @@ _DEVICE_BATCH = 2**25  # photons that are on the device: long beside the last ph
 _HOST_BATCH = 2**21  # photons that cross the bus: short enough that copies and work overlap
 _DEVICE_SHARE = 8  # a batch takes at most this part of the device's memory; three are alive at a time
 _HOST_BYTES = 2**30
-_STAGED_AT_ONCE = 2**16  # photons that one thread checks and copies to pinned memory
+_STAGED_AT_ONCE = 2**16  # photons that one thread copies to pinned memory
 _MOST_STAGING_THREADS = 16
 
 _INSTALL = "Install photonbench with the extra [cuda13], or [cuda12] for a driver older than 580"
@@ -95,7 +95,7 @@ class GpuBackend(NativeBackend):
         return gpu_constants(self.floats, job.keep)
 
     def _batch_limits(self, job: Job) -> tuple[int, int]:
-        on_device = isinstance(job.light, GeneratedLight) or not isinstance(job.light.rows(0, 0), np.ndarray)
+        on_device = isinstance(job.light, GeneratedLight) or not isinstance(job.light.raw_rows(0, 0), np.ndarray)
         room = self._memory // _DEVICE_SHARE
         return _DEVICE_BATCH if on_device else _HOST_BATCH, min(room, _HOST_BYTES) if job.keep - {"hit"} else room
 
@@ -106,9 +106,7 @@ class GpuBackend(NativeBackend):
         cp, clock, start = self._cp, _Clock(self._cp), perf_counter()
         with _range("upload"):
             photons, staged = (
-                (cp.empty((len(rows), 4, 4), np.float32), None)
-                if plan.generator
-                else self._fetch(plan.job, rows, clock)
+                (cp.empty((len(rows), 4, 4), np.float32), None) if plan.generator else self._fetch(plan, rows, clock)
             )
         clock.add("upload", perf_counter() - start)
 
@@ -127,16 +125,16 @@ class GpuBackend(NativeBackend):
 
         return take_off
 
-    def _fetch(self, job: Job, rows: range, clock: "_Clock") -> tuple[DeviceArray, Array | None]:
+    def _fetch(self, plan: Plan, rows: range, clock: "_Clock") -> tuple[DeviceArray, Array | None]:
         """The photons on the device, and the pinned copy that must outlive their upload."""
-        if not isinstance(job.light.rows(0, 0), np.ndarray):
-            photons = self._cp.asarray(job.light.rows(rows.start, rows.stop))
+        if not isinstance(plan.read(rows[:0]), np.ndarray):
+            photons = self._cp.asarray(plan.read(rows))
             return photons.copy() if photons.data.ptr % 16 else photons, None
         staged = self._empty_pinned((len(rows), 4, 4), np.float32)
 
         def stage(start: int) -> None:
             part = rows[start : start + _STAGED_AT_ONCE]
-            staged[start : start + len(part)] = job.light.rows(part.start, part.stop)
+            staged[start : start + len(part)] = plan.read(part)
 
         starts = range(0, len(rows), _STAGED_AT_ONCE)
         list((self._stagers.map if len(starts) > 1 else map)(stage, starts))

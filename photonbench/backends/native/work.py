@@ -19,13 +19,17 @@ FOLLOWED = frozenset({"seq", "record", "trace"})  # the outputs that are written
 
 _Counter = IntEnum(
     "_Counter",
-    "NEXT_ROW HITS ABSORBED ESCAPED CUT LOST STEPS BRANCHES OUTSIDE CASCADES LEAST GREATEST UNBORN",
+    "NEXT_ROW HITS ABSORBED ESCAPED CUT LOST STEPS BRANCHES OUTSIDE CASCADES LEAST GREATEST UNSOUND UNBORN",
     start=0,
 )
 
 
 class TooManyHitsError(Exception):
     """Cascades gave more hits than there was room for. The argument is the hits for each photon."""
+
+
+class UnsoundRowsError(Exception):
+    """The kernel left out rows that may need mending, a warning or an error."""
 
 
 class Work:
@@ -48,11 +52,12 @@ class Work:
         """The address at which the generator notes a photon that it could not make."""
         return address_of(self.counters) + self.counters.itemsize * _Counter.UNBORN
 
-    def words(self) -> list[int]:
+    def words(self, *, checks_rows: bool) -> list[int]:
         job = self._job
         outputs = (self._outputs.get(name) for name in _output_layouts(job))
         return [
             address_of(self.photons),
+            checks_rows,
             len(self.rows),
             job.light.has_birth_flags,
             job.first_id + self.rows.start,
@@ -70,6 +75,8 @@ class Work:
         if counts[_Counter.UNBORN]:
             row = self.rows[counts[_Counter.UNBORN] - 1]
             job.light.rows(row, row + 1)  # fails in the same way, and says why
+        if counts[_Counter.UNSOUND]:
+            raise UnsoundRowsError
         found = counts[_Counter.HITS]
         if self._needs_hits and found > len(self._hits):
             raise TooManyHitsError(found / len(self.rows))

@@ -24,13 +24,14 @@ enum Counter {
   kOutsideCount,
   kCascadeCount,
   kLeastWavelength,
-  kGreatestWavelength
+  kGreatestWavelength,
+  kHasUnsoundRows,
 };
 
 // An output that nobody asked for is null. Histories, records and traces must start as zeros.
 struct Work {
   const Row* input;
-  i64 count, has_birth_flags;
+  i64 checks_rows, count, has_birth_flags;
   u64 first_id, seed;
   RoundKey round_keys[kRounds];
   i64 max_steps, record_points, hit_capacity;

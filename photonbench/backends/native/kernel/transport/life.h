@@ -11,7 +11,12 @@ INLINE bool give_birth(const Launch& launch, u32 row, Photon& photon, Totals& to
   const Work& work = launch.work;
   const Row* input = work.input + row;
   const Four<float> position = load(&input->position_time), polarization = load(&input->polarization_wavelength);
-  const Vec direction = unit(vector_of<real>(xyz(load(&input->direction))));
+  const Vector<float> heading = xyz(load(&input->direction));
+  if (work.checks_rows && !is_plainly_sound(position, heading, polarization)) {
+    atomic_raise(work.counters + kHasUnsoundRows, 1);
+    return false;
+  }
+  const Vec direction = unit(vector_of<real>(heading));
   const u32 flag = work.has_birth_flags ? load(&input->words).x : u32(kTorch);
   atomic_raise(work.counters + kLeastWavelength, ~reinterpret_bits<u32>(polarization.w));
   atomic_raise(work.counters + kGreatestWavelength, reinterpret_bits<u32>(polarization.w));
