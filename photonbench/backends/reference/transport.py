@@ -80,7 +80,7 @@ class Transport:
         photons.depths = np.where(has_acted, self._media.fresh_depths(photons), photons.depths)
 
     def _reach_boundaries(self, light: Arrivals, boundaries: Boundaries) -> None:
-        beyond = self._navigator.lingering(light.path.T, boundaries.beyond, light.position.T, light.direction.T)
+        beyond = self._navigator.lingering(light.path.T, boundaries, light.position.T, light.direction.T)
         light.path_beyond, light.beyond, light.path_ahead = beyond.T, last_placements(beyond), boundaries.beyond.T
         light.normal = light.towards_near_side = -boundaries.normals.T
         escaped, light = light.split(light.beyond < 0)

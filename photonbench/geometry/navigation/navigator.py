@@ -20,6 +20,7 @@ from photonbench.geometry.navigation.trees import Forest
 from photonbench.geometry.navigation.vectors import dot, groups, put_columns
 
 NOWHERE = -1
+_BRIEF = 256  # tolerances: a ray that has flown less may just have come round an edge
 _ROUNDING = 4e-15  # of a coordinate after a flight and a few changes of frame, relative to the world's size
 
 
@@ -125,21 +126,20 @@ class Navigator:
             turned[moved] = found[moved]
         return turned
 
-    def lingering(self, paths: Ints, beyond: Ints, points: Floats, directions: Floats) -> Ints:
-        """What Geant4 takes to lie beyond boundaries, which the points have reached.
+    def lingering(self, paths: Ints, met: Boundaries, points: Floats, directions: Floats) -> Ints:
+        """What Geant4 takes to lie beyond boundaries. The other arguments are of the rays that have reached them.
 
-        That is `beyond`, unless a volume overlaps the one that a ray leaves and ends at the same face.
+        That is `met.beyond`, unless a volume overlaps the one that a ray leaves and ends at the same face.
         """
-        own, found = last_placements(paths), beyond.T.copy()
-        may_linger = (beyond != own[:, None]).all(axis=1) & (beyond[:, 0] != NOWHERE)
-        may_linger &= ~is_one_level(paths, beyond) | (self._daughter_counts[self.layout.mother_of[own]] > 1)
+        own, found = last_placements(paths), met.beyond.copy()
+        may_linger = (found != own[:, None]).all(axis=1) & (found[:, 0] != NOWHERE)
+        may_linger &= ~is_one_level(paths, found) | (self._daughter_counts[self.layout.mother_of[own]] > 1)
+        may_linger &= met.distances > _BRIEF * self.tolerance
         if len(which := np.flatnonzero(may_linger)):
             left, rays = paths[which].T.copy(), point_rays(points[which], directions[which], self.tolerance)
-            back = _reversed(self._frames.along(left, rays)).advanced(np.full(len(which), 64 * self.tolerance))
-            flown = np.flatnonzero(self._holds(own[which], back))  # and not come round an edge
-            self._climb_and_descend(left, flown, rays, lingers=True)
-            found[:, which[flown]] = left[:, flown]
-        return found.T
+            self._climb_and_descend(left, np.arange(len(which)), rays, lingers=True)
+            found[which] = left.T
+        return found
 
     def _next_boundaries(self, paths: Ints, rays: Rays) -> tuple[Ints, Floats, Floats, Ints]:
         here = paths.max(axis=0).astype(np.intp)

@@ -10,7 +10,7 @@ struct Cursor {
   Ray ray;
   int left = -1;             // the daughter that it has just climbed out of; -1 if it came from above
   bool met_overlap = false;  // whether it changed volume where that volume has no face
-  bool passed_face = false;  // whether it passed by a volume that ends here, which `lingering_beyond` would stop in
+  bool passed_face = false;  // whether it passed by a volume that ends here, in which it stops if kBoth are counted
 
   INLINE void climb(const Geometry& geometry) {
     left = place.placement;
@@ -73,23 +73,11 @@ INLINE void descend_while_inside(const Geometry& geometry, Cursor& cursor, Stops
 }
 
 // From any place, with nothing known.
-OUT_OF_LINE Cursor locate(const Geometry& geometry, Cursor cursor, Sides counted = kAhead) {
-  climb_while_outside(geometry, cursor, counted);
-  descend_while_inside(geometry, cursor, [](int) ALWAYS_INLINE { return false; }, counted);
+OUT_OF_LINE Cursor locate(const Geometry& geometry, Place start, Ray ray) {
+  Cursor cursor{start, ray};
+  climb_while_outside(geometry, cursor);
+  descend_while_inside(geometry, cursor, [](int) ALWAYS_INLINE { return false; });
   return cursor;
-}
-
-// Whether a ray on its volume's face has come through that volume, and not round an edge within its tolerance.
-INLINE bool has_flown_in(const Geometry& geometry, Place place, const Ray& ray) {
-  const Ray back{ray.origin - 64 * ray.tolerance * ray.direction, -ray.direction, ray.tolerance};
-  return locate(geometry, {place, back}).place.placement == place.placement;
-}
-
-// Where a volume overlaps the one that a ray leaves and ends at the same face, Geant4 takes it for the volume beyond.
-INLINE Cursor lingering_beyond(const Geometry& geometry, Place place, const Ray& ray) {
-  Cursor mother{place, ray};
-  mother.climb(geometry);
-  return locate(geometry, mother, kBoth);
 }
 
 // In the volume's solid and in none of its daughters.
@@ -101,5 +89,5 @@ INLINE bool is_in_volume_itself(const Geometry& geometry, int index, Coords poin
 
 // The volume that holds a point of the world, or -1.
 INLINE int volume_at(const Geometry& geometry, Coords point) {
-  return locate(geometry, {Place(), advanced({point, {0, 0, 1}, 0}, 0)}).place.volume;
+  return locate(geometry, Place(), advanced({point, {0, 0, 1}, 0}, 0)).place.volume;
 }

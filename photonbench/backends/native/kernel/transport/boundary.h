@@ -7,23 +7,24 @@
 
 // The volume beyond an obstacle need not be the daughter met or the mother: a sibling may touch, or a daughter lie
 // flush.
-INLINE Cursor look_beyond(const Launch& launch, Place place, const Ray& ray, const Obstacle& obstacle) {
+INLINE Cursor look_beyond(const Launch& launch, Place place, const Ray& ray, const Obstacle& obstacle, Sides counted) {
   const Geometry& geometry = launch.geometry;
   Cursor beyond{place, ray};
   if (obstacle.placement == Obstacle::kOwnSolid) {
     beyond.climb(geometry);
-    climb_while_outside(geometry, beyond);
+    climb_while_outside(geometry, beyond, counted);
   } else {
     beyond.descend(geometry, obstacle.placement);
   }
-  descend_while_inside(geometry, beyond,
-                       [&](int entered) ALWAYS_INLINE { return rule_efficiency(launch.labels, entered) >= 0; });
+  descend_while_inside(
+      geometry, beyond, [&](int entered) ALWAYS_INLINE { return rule_efficiency(launch.labels, entered) >= 0; },
+      counted);
   return beyond;
 }
 
 // Whether looking beyond a boundary starts with a search among many daughters.
 INLINE bool is_costly_beyond(const Geometry& geometry, const Photon& photon) {
-  const int volume = photon.event.placement == Obstacle::kOwnSolid
+  const int volume = photon.event.placement <= Obstacle::kOwnSolid
                          ? load(geometry.ways_up + photon.place.placement).mother
                          : load(&geometry.placements[photon.event.placement].content).volume;
   return kHasCostlyVolumes && volume >= 0 && load(geometry.volumes + volume).costly;
@@ -35,11 +36,17 @@ INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray
   const Geometry& geometry = launch.geometry;
   const Labels& labels = launch.labels;
   if (may_wait && is_costly_beyond(geometry, photon)) return;
-  const Obstacle obstacle{0, photon.event.placement, photon.event.face};
-  Cursor beyond = look_beyond(launch, photon.place, ray, obstacle);
-  const bool lingers = beyond.passed_face && obstacle.placement == Obstacle::kOwnSolid &&
-                       !beyond.place.is_beyond_world() && has_flown_in(geometry, photon.place, ray);
-  if (lingers) beyond = lingering_beyond(geometry, photon.place, ray);
+  const Obstacle obstacle{0, greater(photon.event.placement, Obstacle::kOwnSolid), photon.event.face};
+
+  // Where a volume overlaps the one that the photon leaves and ends at the same face, Geant4 lingers in it.
+  Cursor beyond;
+  bool lingers = false;
+  KEEP_ROLLED for (;; lingers = true) {
+    beyond = look_beyond(launch, photon.place, ray, obstacle, lingers ? kBoth : kAhead);
+    if (lingers || !beyond.passed_face || photon.event.placement != Obstacle::kOwnSolid ||
+        beyond.place.is_beyond_world())
+      break;
+  }
   outcome.trace.beyond = beyond.place.volume;
   if (beyond.place.is_beyond_world()) {
     outcome.flag = kEscaped;
@@ -68,7 +75,7 @@ INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray
   } else if (beyond.met_overlap || lingers) {
     // Geant4 always crosses, and goes back or on by a step of no length. In an overlap that can lead elsewhere.
     const Coords heading = heading_in(geometry, beyond.place, photon.light.direction);
-    const Cursor back = locate(geometry, {beyond.place, {beyond.ray.origin, heading, beyond.ray.tolerance}});
+    const Cursor back = locate(geometry, beyond.place, {beyond.ray.origin, heading, beyond.ray.tolerance});
     if (back.place.is_beyond_world()) return;
     photon.move_to(back.place, back.ray);
     // Without that step, it keeps its old speed for a step.

@@ -21,8 +21,8 @@ INLINE bool give_birth(const Launch& launch, u32 row, Photon& photon, Totals& to
   atomic_raise(work.counters + kLeastWavelength, ~reinterpret_bits<u32>(polarization.w));
   atomic_raise(work.counters + kGreatestWavelength, reinterpret_bits<u32>(polarization.w));
 
-  const Cursor cursor = locate(
-      launch.geometry, {Place(), advanced({vector_of<coord>(xyz(position)), vector_of<coord>(direction), 0}, 0)});
+  const Ray ray = advanced({vector_of<coord>(xyz(position)), vector_of<coord>(direction), 0}, 0);
+  const Cursor cursor = locate(launch.geometry, Place(), ray);
   const bool is_outside = cursor.place.is_beyond_world();
   photon.start(work.seed);
   photon.move_to(is_outside ? Place() : cursor.place, cursor.ray);
@@ -57,7 +57,8 @@ INLINE void fly_to_event(const Launch& launch, Photon& photon, Ray& ray, int mat
   ray = advanced(ray, distance);
   photon.move_to(photon.place, ray);
   const Process process = obstacle.placement == Obstacle::kNone ? flight.process : kBoundary;
-  photon.event = {is_lost ? kNoProcess : process, obstacle.placement, obstacle.face};
+  const bool is_brief = (obstacle.placement == Obstacle::kOwnSolid) & (distance < 256 * ray.tolerance);
+  photon.event = {is_lost ? kNoProcess : process, is_brief ? Event::kOwnEdge : obstacle.placement, obstacle.face};
 }
 
 // With kPutsOff, an event that takes much work waits for the next call, for which a warp gathers such photons.

@@ -24,6 +24,8 @@ struct Lineage<true> {
 
 // What a flight has come to.
 struct Event {
+  static constexpr int kOwnEdge = -1;  // as kOwnSolid, but so soon that the photon may just have come round an edge
+
   Process process;      // kNoProcess while the photon has yet to fly
   int placement, face;  // of a boundary, as in `Obstacle`
 };
