@@ -14,6 +14,7 @@ INLINE bool give_birth(const Launch& launch, u32 row, Photon& photon, Totals& to
   const Vector<float> heading = xyz(load(&input->direction));
   if (work.checks_rows && !is_plainly_sound(position, heading, polarization)) {
     atomic_raise(work.counters + kHasUnsoundRows, 1);
+    photon = {};  // or a GPU would keep the last photon in registers throughout a birth
     return false;
   }
   const Vec direction = unit(vector_of<real>(heading));
