@@ -27,7 +27,7 @@ def cached_file(kind: str, key: Iterable[str | bytes], make: Callable[[Path], No
     name = hashlib.sha256(b"".join(_digest(part) for part in key)).hexdigest()[:32]
     folder = cache_folder() / kind / name
     for entry in folder.glob("[0-9a-f]*"):
-        if _content_name(entry) == entry.name:
+        if digest_of(entry) == entry.name:
             return entry
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -37,20 +37,20 @@ def cached_file(kind: str, key: Iterable[str | bytes], make: Callable[[Path], No
     with scratch:
         made = Path(scratch.name, kind)
         make(made)
-        return made.replace(folder / _content_name(made))
+        return made.replace(folder / digest_of(made))
 
 
 @cache
 def code_digest(*patterns: str) -> str:
     """Of the package's files that make an entry, so that no release takes another's."""
     files = [file for pattern in patterns for file in sorted(Path(__file__).parent.glob(pattern))]
-    return " ".join([sys.version, np.__version__, *map(_content_name, files)])
+    return " ".join([sys.version, np.__version__, *map(digest_of, files)])
 
 
 def _digest(part: str | bytes) -> bytes:
     return hashlib.sha256(os.fsencode(part)).digest()
 
 
-def _content_name(path: Path) -> str:
+def digest_of(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,7 +1,6 @@
 """XML as elements that know their line, parsed only as far as they have been asked for."""
 
 import gzip
-import hashlib
 import os
 import re
 import zlib
@@ -11,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 from xml.parsers import expat
 
+from photonbench.cache import digest_of
 from photonbench.errors import InputError
 from photonbench.gdml.limits import MAX_BYTES, MAX_NESTING
 
@@ -73,11 +73,6 @@ class Files:
                     yield chunk
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Document:

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from photonbench.cache import cached_file, code_digest
+from photonbench.cache import cached_file, code_digest, digest_of
 from photonbench.errors import InputError, warn
-from photonbench.gdml.document import digest_of
 from photonbench.gdml.packing import read_scene, write_scene
 from photonbench.gdml.sections import Reading
 from photonbench.scene.scene import Scene

@@ -7,10 +7,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from photonbench.arrays import Bools, Floats, Ints
-from photonbench.errors import InputError, suggestion
 from photonbench.geometry.lowering import lower_solids, placed_bounds
 from photonbench.geometry.shapes import Shape
-from photonbench.scene.structure import Placement, Volume, matches, plain_name, volumes_in, world_key
+from photonbench.scene.structure import Placement, Volume, matches, no_match, volumes_in, world_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +41,23 @@ class Layout:
         shapes = [self.shapes[volume] for volume in self.volume_of]
         return placed_bounds(shapes, self.rotations, self.translations)
 
+    @cached_property
+    def copies(self) -> Floats:
+        """By placement: how many paths from the world lead to it."""
+        of_volume, of_placement = np.zeros(len(self.volumes)), np.ones(len(self.placements))
+        of_volume[0] = 1
+        for mother in np.flatnonzero(np.diff(self.first_daughter)):
+            daughters = slice(self.first_daughter[mother], self.first_daughter[mother + 1])
+            of_placement[daughters] = of_volume[mother]
+            np.add.at(of_volume, self.volume_of[daughters], of_volume[mother])
+        return np.minimum(of_placement, 1e300)
+
     def matching(self, glob: str) -> Bools:
         """By placement: whether its own or its volume's name matches, with or without an address suffix."""
         by_volume = np.array([matches(volume.name, glob) for volume in self.volumes])
         found = by_volume[self.volume_of] | np.array([matches(placement.name, glob) for placement in self.placements])
         if not found.any():
-            hint = suggestion(glob, {plain_name(volume.name) for volume in self.volumes})
-            raise InputError(f"No volume matches {glob!r}.{hint} `photonbench check` lists the volumes.")
+            raise no_match(glob, self.volumes)
         return found
 
 

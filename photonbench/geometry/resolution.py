@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
-from photonbench.arrays import Bools, Floats, Ints
+from photonbench.arrays import Bools, Floats, Ints, groups
 from photonbench.cache import cached_file, code_digest
 from photonbench.geometry.layout import Layout, layout_of
 from photonbench.geometry.navigation import Navigator
-from photonbench.geometry.surface_points import SurfacePoints, SurfaceSampler, grouped
+from photonbench.geometry.surface_points import SurfacePoints, SurfaceSampler
 from photonbench.scene.scene import Scene
 
 SINGLE_PRECISION = 2e-5  # of a step's largest coordinate: float32 rounds a thinner layer by over 0.3% of itself
@@ -63,7 +63,7 @@ def thin_layers(layout: Layout, relative: float = SINGLE_PRECISION) -> list[Thin
     bounds = np.array([shape.bounds for shape in layout.shapes])
     extents, widths = np.abs(bounds).max(axis=(1, 2)), (bounds[:, 1] - bounds[:, 0]).min(axis=1)[layout.volume_of]
     scales = np.maximum(extents[layout.volume_of], extents[np.maximum(layout.mother_of, 0)])  # by placement
-    kinds = [members for _, members in grouped((layout.mother_of + 1) * len(layout.volumes) + layout.volume_of)]
+    kinds = [members for _, members in groups((layout.mother_of + 1) * len(layout.volumes) + layout.volume_of)]
     kinds = sorted((kind for kind in kinds if widths[kind[0]]), key=lambda kind: widths[kind[0]] / scales[kind[0]])
     search = _Search(layout, scales, relative)
     too_thin = widths < relative * scales
@@ -90,7 +90,7 @@ class _Search:
 
     def walls(self, placements: Ints) -> Iterator[ThinLayer]:
         surface = self.sampler.on_placements(placements, 4 * _LINES)
-        for placement, which in grouped(surface.placements):
+        for placement, which in groups(surface.placements):
             probe, own = self.navigator.probe(self.layout.volume_of[placement]), surface[which]
             inwards = SurfacePoints(own.placements, own.points, -own.normals)
             for _, thickness in self._thin(inwards, probe.contains):
@@ -100,7 +100,7 @@ class _Search:
         layout = self.layout
         surface = self.sampler.on_placements(placements[placements > 0], _POINTS_EACH)
         surface = surface.moved(layout.rotations, layout.translations)
-        for mother, which in grouped(layout.mother_of[surface.placements]):
+        for mother, which in groups(layout.mother_of[surface.placements]):
             for placement, thickness in self._thin(surface[which], partial(self.navigator.in_volume, mother)):
                 yield self.layer("a gap beside {} in {}", placement, thickness)
 
@@ -114,7 +114,7 @@ class _Search:
         along, heights = np.cross(surface.normals, across), self.limits[surface.placements, None]
         around = surface.lifted(heights) + _SIDEWAYS * heights * np.array([across, -across, along, -along])
         surface = surface[np.flatnonzero(~in_layer(around.reshape(-1, 3)).reshape(4, -1).any(axis=0))]
-        for _, which in grouped(self.layout.volume_of[surface.placements]):
+        for _, which in groups(self.layout.volume_of[surface.placements]):
             placement = surface.placements[which[0]]
             if len(which) >= _WITNESSES and self.limits[placement] > least:
                 heights = np.minimum(least * _RUNGS, self.limits[placement])

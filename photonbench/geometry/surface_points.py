@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from photonbench.arrays import Floats, Ints
+from photonbench.arrays import Floats, Ints, groups
 from photonbench.geometry.navigation import Navigator, Probe
 from photonbench.geometry.navigation.rays import NO_FACE, TOLERANCE
 from photonbench.geometry.navigation.solids import point_rays
@@ -51,19 +51,12 @@ class SurfaceSampler:
     def on_placements(self, placements: Ints, each: int) -> SurfacePoints:
         """Up to `each` points on each placement. Copies of a solid get different ones."""
         owners, rows = [placements[:0]], [np.empty((0, 2, 3))]
-        for volume, members in grouped(self.navigator.layout.volume_of[placements]):
+        for volume, members in groups(self.navigator.layout.volume_of[placements]):
             found = self.on_volume(volume)
             owners.append(np.repeat(placements[members], min(each, len(found))))
             rows.append(found.take(np.arange(len(owners[-1])), axis=0, mode="wrap"))
         points, normals = np.concatenate(rows).transpose(1, 0, 2)
         return SurfacePoints(np.concatenate(owners), points, normals)
-
-
-def grouped(keys: Ints) -> list[tuple[int, Ints]]:
-    """Each key that occurs, with the indices at which it does."""
-    order = np.argsort(keys, kind="stable")
-    found, starts = np.unique(keys[order], return_index=True)
-    return list(zip(found.tolist(), np.split(order, starts[1:]), strict=False))
 
 
 def distances_to_surface(probe: Probe, points: Floats, directions: Floats, *, entering: bool) -> Floats:

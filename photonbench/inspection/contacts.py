@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from photonbench.arrays import Bools, Floats, Ints
+from photonbench.arrays import Bools, Floats, Ints, groups
 from photonbench.geometry.layout import Layout
 from photonbench.geometry.navigation import last_placements
-from photonbench.geometry.surface_points import SurfaceSampler, grouped
+from photonbench.geometry.surface_points import SurfaceSampler
 
 _POINTS = 200_000
 _POINTS_EACH = (40, 3000)
@@ -25,7 +25,7 @@ class Contacts:
 def contacts_of(sampler: SurfaceSampler, wanted: Bools) -> Contacts:
     """Searches the wanted placements; of a volume that is placed very often, only some."""
     navigator, layout = sampler.navigator, sampler.navigator.layout
-    kinds = [np.flatnonzero(wanted)[members] for _, members in grouped(layout.volume_of[wanted])]
+    kinds = [np.flatnonzero(wanted)[members] for _, members in groups(layout.volume_of[wanted])]
     copies = _PLACEMENTS if wanted.sum() <= _PLACEMENTS else max(1, _PLACEMENTS // len(kinds))
     chosen = np.concatenate([np.empty(0, np.int64), *(kind[:: -(-len(kind) // copies)] for kind in kinds)])
     surface = sampler.on_placements(chosen, int(np.clip(_POINTS // max(len(chosen), 1), *_POINTS_EACH)))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from photonbench.arrays import Bools, Floats
-from photonbench.geometry.layout import Layout, layout_of
+from photonbench.arrays import Bools
+from photonbench.geometry.layout import layout_of
 from photonbench.geometry.sensors import sensors_of
 from photonbench.scene.optics import Properties
 from photonbench.scene.scene import Scene
@@ -85,7 +85,7 @@ def sensor_placements(scene: Scene) -> Bools:
 
 def _volumes(scene: Scene) -> list[VolumeEntry]:
     layout = layout_of(scene.world)
-    each = _copies_of_placements(layout)
+    each = layout.copies
     copies, sensors = (np.bincount(layout.volume_of, counts) for counts in (each, each * sensor_placements(scene)))
     entries: dict[int, VolumeEntry] = {}
     waiting = [(0, 0)]
@@ -98,16 +98,6 @@ def _volumes(scene: Scene) -> list[VolumeEntry]:
             daughters = dict.fromkeys(layout.volume_of[layout.daughters(number)].tolist())
             waiting += [(daughter, level + 1) for daughter in reversed(daughters)]
     return list(entries.values())
-
-
-def _copies_of_placements(layout: Layout) -> Floats:
-    of_volume, of_placement = np.zeros(len(layout.volumes)), np.ones(len(layout.placements))
-    of_volume[0] = 1
-    for mother in np.flatnonzero(np.diff(layout.first_daughter)).tolist():
-        daughters = layout.daughters(mother)
-        of_placement[daughters] = of_volume[mother]
-        np.add.at(of_volume, layout.volume_of[daughters], of_volume[mother])
-    return np.minimum(of_placement, 1e300)
 
 
 def _kind(solid: Solid) -> str:

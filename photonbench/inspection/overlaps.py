@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from photonbench.arrays import Floats, Ints
+from photonbench.arrays import Floats, Ints, groups
 from photonbench.geometry.layout import Layout
-from photonbench.geometry.surface_points import SurfacePoints, SurfaceSampler, distances_to_surface, grouped
+from photonbench.geometry.surface_points import SurfacePoints, SurfaceSampler, distances_to_surface
 from photonbench.inspection.findings import Finding
 
 IGNORED_DEPTH = 1e-6  # mm: files are written with too few digits to fit more closely
@@ -29,7 +29,7 @@ def overlaps(sampler: SurfaceSampler) -> Iterator[Finding]:
             message = f"{volume.where}: many daughters of {volume.name!r} lie in one heap, so the check ends early."
             yield Finding("problem", "heap", f"{message} Give each its own position, and check again.")
         volumes = np.sort([layout.volume_of[surface.placements], np.where(others < 0, -1, layout.volume_of[others])], 0)
-        for _, which in grouped((volumes[0] + 1) * len(layout.volumes) + volumes[1]):
+        for _, which in groups((volumes[0] + 1) * len(layout.volumes) + volumes[1]):
             yield _finding(sampler, surface[which], others[which])
 
 
@@ -66,7 +66,7 @@ def _finding(sampler: SurfaceSampler, surface: SurfacePoints, others: Ints) -> F
     pairs = np.maximum(surface.placements, others) * (len(layout.placements) + 1) + np.minimum(
         surface.placements, others
     )
-    cases = grouped(pairs)
+    cases = groups(pairs)
     worst = max((which for _, which in cases), key=len)
     placement, other = int(surface.placements[worst[0]]), int(others[worst[0]])
     sample = surface[worst[surface.placements[worst] == placement][:_MEASURED]]

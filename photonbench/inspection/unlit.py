@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from photonbench.arrays import Bools, Ints
+from photonbench.arrays import Bools, Ints, groups
 from photonbench.geometry.sensors import sensors_of
-from photonbench.geometry.surface_points import SurfaceSampler, grouped
+from photonbench.geometry.surface_points import SurfaceSampler
 from photonbench.inspection.contacts import contacts_of, parents_of
 from photonbench.inspection.contents import sensor_placements, transparent_placements
 from photonbench.inspection.findings import Finding
@@ -50,7 +50,7 @@ class _Lighting:
 
     def sensors(self) -> Iterator[Finding]:
         judged = self._judged(self.detecting)
-        for _, members in grouped(self.layout.volume_of[judged]):
+        for _, members in groups(self.layout.volume_of[judged]):
             blind = [(sensor, why) for sensor in judged[members].tolist() if (why := self._blindness(sensor))]
             sensor, why = blind[0] if blind else (int(judged[members[0]]), "")
             volume = self.placements[sensor].volume
@@ -71,7 +71,7 @@ class _Lighting:
 
     def skins(self) -> Iterator[Finding]:
         judged = self._judged(self.skinned & ~self.detecting & ~self.clear)
-        for number, members in grouped(self.layout.volume_of[judged]):
+        for number, members in groups(self.layout.volume_of[judged]):
             around = {other for placement in judged[members].tolist() for other in self.contacts.neighbours[placement]}
             if not self.clear[list(around)].any():
                 volume = self.layout.volumes[number]

@@ -26,9 +26,11 @@ def check_optics(scene: Scene) -> None:
 
 
 def check_wavelengths(scene: Scene, least: float, greatest: float) -> None:
-    """Warn of the tables that photons born between two wavelengths in nm, or shifted from there, lie outside."""
+    """Warn of the tables that photons born between two wavelengths in nm, or shifted from there, lie outside.
+
+    The message leaves out those wavelengths, so that it repeats exactly for other photons, and is shown once.
+    """
     greatest = max([greatest, *(HC / energy for energy in _least_emitted_energies(scene) if 0 < energy < HC / least)])
-    photons = f"{_span(least, greatest)} nm ({_span(HC / greatest, HC / least)} eV)"
     owners: list[Material | Surface] = [*scene.materials.values(), *surfaces_in_use(scene)]
     for owner in owners:
         short = {
@@ -37,14 +39,15 @@ def check_wavelengths(scene: Scene, least: float, greatest: float) -> None:
             if table.energies[0] > _SLACK * HC / greatest or _SLACK * table.energies[-1] < HC / least
         }
         if short:
-            listed = ", ".join(f"{name} ({_span(nodes[0], nodes[-1])} eV)" for name, nodes in short.items())
+            listed = ", ".join(f"{name} ({_span(nodes[0], nodes[-1])})" for name, nodes in short.items())
             in_mev = any(nodes[0] > _NOT_OPTICAL for nodes in short.values())
             cure = "A bare energy is in MeV: write 2.5*eV." if in_mev else "Extend the table if that is not meant."
-            warn(f"{describe(owner)}: photons of {photons} lie outside {listed}, and get the end's value. {cure}")
+            warn(f"{describe(owner)}: some photons lie outside {listed}, and get the end's value. {cure}")
 
 
 def _span(least: float, greatest: float) -> str:
-    return " to ".join(dict.fromkeys([f"{least:.4g}", f"{greatest:.4g}"]))
+    in_nm = f", or {HC / greatest:.4g} to {HC / least:.4g} nm" if least > 0 else ""
+    return f"{least:.4g} to {greatest:.4g} eV{in_nm}"
 
 
 def _looked_up(owner: Material | Surface) -> Iterator[tuple[str, Table]]:

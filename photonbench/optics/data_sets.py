@@ -1,7 +1,6 @@
 """Measured surfaces, read from the user's Geant4 data. The arrays are shared: do not write to them."""
 
 import os
-import shutil
 import zlib
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from photonbench.arrays import Floats
 from photonbench.cache import cached_file
 from photonbench.errors import InputError
+from photonbench.geant4_home import data_set_folder
 from photonbench.scene.optics import Surface
 
 Singles = NDArray[np.float32]
@@ -111,19 +111,6 @@ def _surface_file(surface: Surface, name: str) -> Path:
             f"and {found}. {_HOW_TO_GET}"
         )
     return folder / name
-
-
-def data_set_folder(variable: str, name: str) -> Path | None:
-    """Where an environment variable points, or else the newest data set of that name in a Geant4 installation."""
-    if named := os.environ.get(variable):
-        return Path(named)
-    config = shutil.which("geant4-config")
-    beside_config = Path(config).resolve().parents[1] if config else None
-    prefixes = filter(None, [os.environ.get("GEANT4_PREFIX"), beside_config, os.environ.get("CONDA_PREFIX")])
-    folders = [folder for prefix in prefixes for folder in Path(prefix).glob("share/Geant4*/data")]
-    if shared := os.environ.get("GEANT4_DATA_DIR"):
-        folders.insert(0, Path(shared))
-    return next((found for folder in folders for found in sorted(folder.glob(f"*{name}*"), reverse=True)), None)
 
 
 @lru_cache(maxsize=8)

@@ -10,7 +10,7 @@ from photonbench.arrays import Floats, Ints, Rows
 from photonbench.errors import InputError
 from photonbench.photons.rows import positions
 from photonbench.report.run_plots import ResultLike, pieces_of, result_of, sample_of, say_no_hits
-from photonbench.report.style import COLOUR_MAP, axes_or_new
+from photonbench.report.style import COLOUR_MAP, axes_or_new, to_scale
 from photonbench.results.result import Result
 from photonbench.simulation.arguments import whole_number
 
@@ -21,7 +21,6 @@ _PLANE_ACROSS = ("zy", "xz", "xy")  # by the axis that is looked along
 _MANY_SENSORS = 16  # so many make a picture by themselves, and would beat against a grid of bins
 _SLICES, _WALL_SLICES = 50, 4  # points that lie in so few slices of an axis are on walls across it
 _FLAT = 0.3  # thickness over width
-_GREATEST_TRUE_ASPECT = 8
 _COLOURS = colormaps[COLOUR_MAP].with_extremes(under="0.9", bad="0.9")  # grey for no hit
 
 
@@ -65,11 +64,8 @@ def on_plane(points: Floats, plane: str) -> Floats:
 
 
 def label_plane(ax: Axes, plane: str) -> None:
-    """To scale, unless the picture would then be a line."""
     ax.set(xlabel=f"{plane[0]} (mm)", ylabel=f"{plane[1]} (mm)")
-    sides = np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())
-    if max(sides) <= _GREATEST_TRUE_ASPECT * min(sides):
-        ax.set_aspect("equal")
+    to_scale(ax, np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim()))
 
 
 def _best_view(points: Floats) -> str:

@@ -10,9 +10,8 @@ from matplotlib.figure import Figure
 from photonbench.arrays import Floats
 from photonbench.errors import InputError
 from photonbench.maps.library import Light, PhotonMap, load_map
-from photonbench.report.style import COLOUR_MAP, axes_or_new, new_figure, plain, save
+from photonbench.report.style import COLOUR_MAP, axes_or_new, new_figure, plain, save, to_scale
 
-_GREATEST_TRUE_ASPECT = 8  # a longer slice is stretched, since it would be drawn as a line
 _PANEL, _LABELS = 3.0, 2.0  # inches: a slice's height, and the width that its labels and colour bar add
 
 
@@ -44,9 +43,7 @@ def plot_map_slice(
     low, high = library.edges[normal][layer : layer + 2]
     ax.set(xlabel=f"{'xyz'[across]} (mm)", ylabel=f"{'xyz'[up]} (mm)")
     ax.set_title(f"{axis} from {low:.5g} to {high:.5g} mm", fontsize="medium", pad=10)
-    sides = np.ptp(library.edges[across]), np.ptp(library.edges[up])
-    if max(sides) <= _GREATEST_TRUE_ASPECT * min(sides):
-        ax.set_aspect("equal")
+    to_scale(ax, np.ptp(library.edges[across]), np.ptp(library.edges[up]))
     ax.grid(False)
     return ax
 

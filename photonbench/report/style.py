@@ -23,6 +23,7 @@ COLOUR_MAP = "viridis"
 BACKEND_COLOURS = {"gpu": VERMILION, "cpu": BLUE, "reference": GREEN, "geant4": BLACK}
 BACKEND_MARKERS = {"gpu": "o", "cpu": "s", "reference": "^", "geant4": "D"}  # for print without colour
 FORMATS = ("png", "pdf", "svg")
+_GREATEST_TRUE_ASPECT = 8
 
 _WITHOUT_DATE = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}  # the same plot gives the same file
 
@@ -45,6 +46,12 @@ def styled(ax: Axes) -> Axes:
     ax.grid(color="0.9", linewidth=0.6)
     ax.set_axisbelow(True)
     return ax
+
+
+def to_scale(ax: Axes, width: float, height: float) -> None:
+    """Unless the picture would then be a line."""
+    if max(width, height) <= _GREATEST_TRUE_ASPECT * min(width, height):
+        ax.set_aspect("equal")
 
 
 def plain(text: str) -> str:

@@ -10,11 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from photonbench.arrays import Array, Floats
+from photonbench.arrays import Array, Floats, groups
 from photonbench.errors import InputError, PhotonbenchWarning
 from photonbench.geometry.layout import Layout, layout_of
 from photonbench.geometry.navigation import Navigator
-from photonbench.geometry.surface_points import grouped
 from photonbench.report.outlines import outline_of
 from photonbench.report.run_plots import sample_of
 from photonbench.results.result import Result
@@ -128,7 +127,7 @@ def _reaches(copies: _Copies, bounds: Floats, region: Floats) -> bool:
 
 def _daughters(layout: Layout, mothers: _Copies) -> Iterator[_Copies]:
     placements = np.array(layout.daughters(mothers.volume), np.int64)
-    for volume, members in grouped(layout.volume_of[placements]):
+    for volume, members in groups(layout.volume_of[placements]):
         if len(members) * len(mothers.paths) <= _MOST_COPIES:
             chosen = placements[members]
             names = np.array([f"/{layout.placements[number].name}" for number in chosen], object)

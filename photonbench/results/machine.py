@@ -13,6 +13,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from photonbench.geant4_home import geant4_config
 from photonbench.results.nvidia import nvidia_record
 from photonbench.version import __version__
 
@@ -41,12 +42,6 @@ def compiler_command() -> list[str] | None:
     named = shlex.split(os.environ.get("CXX", ""))
     candidates = [named] if named else [["c++"], ["g++"], ["clang++"]]
     return next((command for command in candidates if shutil.which(command[0])), None)
-
-
-def geant4_config() -> str | None:
-    """The script `geant4-config`: under GEANT4_PREFIX if that is set, or else on the PATH."""
-    prefix = os.environ.get("GEANT4_PREFIX")
-    return shutil.which("geant4-config", path=Path(prefix, "bin").expanduser() if prefix else None)
 
 
 @cache

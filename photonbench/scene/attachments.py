@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import cache
 from itertools import product
 
-from photonbench.errors import InputError, suggestion
+from photonbench.errors import InputError
 from photonbench.scene.edits import naming, noted
 from photonbench.scene.quantities import quantity
 from photonbench.scene.scene import Scene, SensorRule
-from photonbench.scene.structure import Placement, Volume, matches, placements_in, plain_name
+from photonbench.scene.structure import Placement, Volume, matches, no_match, placements_in
 
 MAX_BORDERS = 1_000_000  # that one edit makes
 
@@ -58,6 +58,5 @@ def _split(world: Volume, glob: str) -> tuple[list[Placement], list[Placement]]:
     for placement in placements_in(world):
         (chosen if fits(placement.name) or fits(placement.volume.name) else others).append(placement)
     if not chosen:
-        hint = suggestion(glob, {plain_name(placement.volume.name) for placement in others})
-        raise InputError(f"No volume matches {glob!r}.{hint} `photonbench check` lists the volumes.")
+        raise no_match(glob, (placement.volume for placement in others))
     return chosen, others

@@ -1,12 +1,14 @@
 """Volumes and their placements: a graph without cycles, in which a repeated volume appears once."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 import numpy as np
 
 from photonbench.arrays import Floats
+from photonbench.errors import InputError, suggestion
 from photonbench.scene.solids import Solid
 
 MIRRORED = "_refl"  # what Geant4 appends to the name of a volume that it mirrors
@@ -82,3 +84,8 @@ def placements_in(world: Volume) -> list[Placement]:
 def world_key(world: Volume) -> str:
     """The name and the key of the world's own placement."""
     return f"{world.name}_PV"
+
+
+def no_match(glob: str, volumes: Iterable[Volume]) -> InputError:
+    hint = suggestion(glob, {plain_name(volume.name) for volume in volumes})
+    return InputError(f"No volume matches {glob!r}.{hint} `photonbench check` lists the volumes.")

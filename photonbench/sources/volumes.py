@@ -28,7 +28,7 @@ def volume_tables(locator: Locator, globs: tuple[str, ...]) -> dict[str, Array]:
     """Fields of `Emitters`."""
     layout = locator.layout
     chosen = np.any([layout.matching(glob) for glob in globs], axis=0)
-    paths = _paths_to_placements(layout)
+    paths = layout.copies
     copies = np.bincount(layout.volume_of, paths * chosen).astype(float)
     cells = _covering_cells(locator, copies)
     if cells is None:
@@ -38,16 +38,6 @@ def volume_tables(locator: Locator, globs: tuple[str, ...]) -> dict[str, Array]:
         )
     cells["links"] = len(layout.volumes) + cells["volume"]
     return {"cells": cells, "links": _links(layout, chosen, paths)}
-
-
-def _paths_to_placements(layout: Layout) -> Floats:
-    to_volumes, to_placements = np.zeros(len(layout.volumes)), np.ones(len(layout.placements))
-    to_volumes[0] = 1
-    for mother in np.flatnonzero(np.diff(layout.first_daughter)):
-        daughters = slice(layout.first_daughter[mother], layout.first_daughter[mother + 1])
-        to_placements[daughters] = to_volumes[mother]
-        np.add.at(to_volumes, layout.volume_of[daughters], to_volumes[mother])
-    return to_placements
 
 
 def _links(layout: Layout, chosen: Bools, paths: Floats) -> Array:

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from photonbench import geant4_home
+
 Machine = Mapping[str, Any]
 Status = Literal["ok", "absent", "problem"]
 
@@ -16,9 +18,7 @@ OLDEST_DRIVER = {12: 525, 13: 580}  # by CUDA's major version
 OLDEST_DEVICE = {12: (5, 0), 13: (7, 5)}
 FIRST_TOOLKIT = {(10, 0): (12, 8), (10, 1): (12, 8), (12, 0): (12, 8), (10, 3): (12, 9), (12, 1): (12, 9)}
 FIRST_TOOLKIT[11, 0] = (13, 0)
-GEANT4_VERSION = (11, 4)
 
-_GET_GEANT4 = "Run `micromamba install -c conda-forge 'geant4=11.4.*=noqt*'`, or set GEANT4_PREFIX to your own."
 _DRIVER_ERRORS = {  # by CUresult
     34: ("libcuda is the toolkit's stub.", "Take the `stubs` folder off LD_LIBRARY_PATH."),
     100: ("It sees no device.", "Check CUDA_VISIBLE_DEVICES; start containers with `--gpus all` or `--nv`."),
@@ -150,9 +150,10 @@ def _compiler(machine: Machine) -> Finding:
 
 def _geant4(machine: Machine) -> Finding:
     if not (found := machine["geant4"]):
-        return Finding("Geant4", "none", "absent", _GET_GEANT4)
-    if _version(found) != GEANT4_VERSION:
-        return Finding("Geant4", found, "problem", f"The physics here is that of Geant4 11.4. {_GET_GEANT4}")
+        return Finding("Geant4", "none", "absent", geant4_home.HOW_TO_GET)
+    if _version(found) != _version(geant4_home.VERSION):
+        advice = f"The physics here is that of Geant4 {geant4_home.VERSION}. {geant4_home.HOW_TO_GET}"
+        return Finding("Geant4", found, "problem", advice)
     if not machine["compiler"]:
         return Finding("Geant4", found, "problem", "Its driver is built on first use. Install a C++ compiler.")
     return Finding("Geant4", found)

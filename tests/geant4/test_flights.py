@@ -199,3 +199,8 @@ def test_its_own_engine_follows_the_seed_and_not_the_threads():
 
 def test_its_own_engine_gives_the_same_physics():
     assert validate("tank", backends="reference,geant4", independent=True, count=20_000).passed
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_batch_too_small_for_its_threads_gives_no_warning():
+    assert sum(fly(load_scene("tank"), settings=Settings(threads=2), count=1).fates.values()) == 1

@@ -118,12 +118,12 @@ def test_sound_optics_and_unused_surfaces_pass_in_silence(scene_with):
 @pytest.mark.parametrize(
     ("owner", "properties", "message"),
     [
-        ("glass", {"RINDEX": [(2e6, 1.5), (4e6, 1.5)]}, r"RINDEX \(2e\+06 to 4e\+06 eV\).*MeV"),
-        ("wrap", {"EFFICIENCY": [(2, 0.1), (3, 0.2)]}, r"400 nm \(3.1 eV\) lie outside EFFICIENCY \(2 to 3 eV\)"),
+        ("glass", {"RINDEX": [(2e6, 1.5), (4e6, 1.5)]}, r"RINDEX \(2e\+06 to 4e\+06 eV.*MeV"),
+        ("wrap", {"EFFICIENCY": [(2, 0.1), (3, 0.2)]}, r"outside EFFICIENCY \(2 to 3 eV, or 413.3 to 619.9 nm\)"),
         (
             "glass",
             {"ABSLENGTH": [(3, 1), (4, 1)], **SHIFTS, "constants": {"WLSTIMECONSTANT": 1}},
-            "400 to 619.9 nm.*ABSLENGTH",
+            "outside ABSLENGTH",
         ),
     ],
 )
@@ -131,3 +131,11 @@ def test_photons_outside_a_table_give_a_warning(scene_with, owner, properties, m
     scene = scene_with(owner, **properties)
     with pytest.warns(PhotonbenchWarning, match=f"'{owner}'.*{message}"):
         check_wavelengths(scene, 400, 400)
+
+
+def test_that_warning_is_the_same_for_other_photons(scene_with):
+    scene = scene_with("wrap", EFFICIENCY=[(2, 0.1), (3, 0.2)])
+    with pytest.warns(PhotonbenchWarning) as caught:
+        check_wavelengths(scene, 400, 500)
+        check_wavelengths(scene, 390, 510)
+    assert len(caught) == 2 and str(caught[0].message) == str(caught[1].message)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from photonbench.errors import InputError
-from photonbench.optics.data_sets import data_set_folder, dichroic_table, lut_table
+from photonbench.geant4_home import data_set_folder
+from photonbench.optics.data_sets import dichroic_table, lut_table
 from photonbench.scene.optics import Surface
 
 FILTER = Surface("filter", "lab.gdml:7", "dichroic", type="dielectric_dichroic")
@@ -67,10 +68,12 @@ def test_incidence_runs_fastest_in_a_lut_file(tmp_path, monkeypatch):
     assert lut_table(WRAPPING)[3, 2, 1] == 3 + 2 * 91 + 1 * 91 * 45
 
 
-def test_a_data_set_is_found_under_the_geant4_prefix(tmp_path, monkeypatch):
+@pytest.mark.parametrize("by_tilde", [False, True])
+def test_a_data_set_is_found_under_the_geant4_prefix(tmp_path, monkeypatch, by_tilde):
     for variable in ("G4REALSURFACEDATA", "GEANT4_DATA_DIR"):
         monkeypatch.delenv(variable, raising=False)
-    monkeypatch.setenv("GEANT4_PREFIX", str(tmp_path))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("GEANT4_PREFIX", "~" if by_tilde else str(tmp_path))
     folder = tmp_path / "share/Geant4-11.4.0/data/RealSurface2.2"
     folder.mkdir(parents=True)
     assert data_set_folder("G4REALSURFACEDATA", "RealSurface") == folder

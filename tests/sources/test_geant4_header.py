@@ -11,9 +11,10 @@ import pytest
 from scipy import stats
 
 from photonbench.backends.geant4.installation import driver_environment
+from photonbench.geant4_home import geant4_config
 from photonbench.photons.flags import Flag
 from photonbench.photons.rows import HC
-from photonbench.results.machine import compiler_command, geant4_config
+from photonbench.results.machine import compiler_command
 from photonbench.simulation.simulation import propagate
 from photonbench.sources.choose import light_of
 from photonbench.sources.header import get_include

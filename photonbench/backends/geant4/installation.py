@@ -9,14 +9,9 @@ from pathlib import Path
 
 from photonbench.cache import cached_file
 from photonbench.errors import BackendError
-from photonbench.optics.data_sets import data_set_folder
-from photonbench.results.machine import compiler_command, geant4_config
+from photonbench.geant4_home import HOW_TO_GET, VERSION, data_set_folder, geant4_config, named_prefix
+from photonbench.results.machine import compiler_command
 
-VERSION = "11.4"
-_CURE = (
-    f"Install it with `micromamba create -p ~/geant4 -c conda-forge 'geant4={VERSION}.*=noqt*'` and set "
-    "GEANT4_PREFIX=~/geant4, or put the `geant4-config` of your own build on the PATH."
-)
 _DATA_SETS = {"G4ENSDFSTATEDATA": "ENSDFSTATE", "G4REALSURFACEDATA": "RealSurface"}
 _SOURCES = Path(__file__).with_name("driver")
 
@@ -24,15 +19,15 @@ _SOURCES = Path(__file__).with_name("driver")
 def why_missing() -> str | None:
     script = geant4_config()
     if script is None:
-        prefix = os.environ.get("GEANT4_PREFIX")
+        prefix = named_prefix()
         place = f"in {prefix}/bin, where GEANT4_PREFIX points" if prefix else "on the PATH"
-        return f"The geant4 backend needs Geant4 {VERSION}, and there is no `geant4-config` {place}. {_CURE}"
+        return f"The geant4 backend needs Geant4 {VERSION}, and there is no `geant4-config` {place}. {HOW_TO_GET}"
     try:
         version = _ask(script, "--version")
     except BackendError as error:
         return str(error)
     if not f"{version}.".startswith(f"{VERSION}."):
-        return f"{script} is Geant4 {version}, and photonbench follows the physics of {VERSION}. {_CURE}"
+        return f"{script} is Geant4 {version}, and photonbench follows the physics of {VERSION}. {HOW_TO_GET}"
     if compiler_command() is None:
         return "The geant4 backend needs a C++ compiler for its driver. Install g++, or name a compiler in CXX."
     return None
@@ -81,4 +76,4 @@ def _ask(script: str, option: str) -> str:
     try:
         return subprocess.run([script, option], capture_output=True, errors="replace", check=True).stdout.strip()
     except (OSError, subprocess.CalledProcessError) as error:
-        raise BackendError(f"`{script} {option}` fails, so this Geant4 is broken. {_CURE}") from error
+        raise BackendError(f"`{script} {option}` fails, so this Geant4 is broken. {HOW_TO_GET}") from error

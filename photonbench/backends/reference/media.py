@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from photonbench.arrays import Floats, Ints
+from photonbench.arrays import Floats, Ints, groups
 from photonbench.backends.reference.photons import Outcome, Photons
 from photonbench.backends.reference.scattering import scatter_mie, scatter_rayleigh
 from photonbench.backends.reference.shifting import shift
 from photonbench.geometry.layout import Layout
-from photonbench.geometry.navigation.vectors import groups
 from photonbench.optics.media import Medium, medium_of
 from photonbench.photons.rows import SPEED_OF_LIGHT
 from photonbench.photons.streams import DEPTH_BLOCK, SECOND_DEPTH_BLOCK, philox, uniform

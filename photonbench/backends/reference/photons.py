@@ -11,9 +11,9 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from photonbench.arrays import Array, Bools, Floats, Ints
+from photonbench.arrays import Array, Bools, Floats, Ints, groups
 from photonbench.backends.reference.dice import Dice
-from photonbench.geometry.navigation.vectors import groups, put_columns
+from photonbench.geometry.navigation.vectors import put_columns
 from photonbench.photons.flags import Flag
 
 MAX_ATTEMPTS = 10_000  # of a rejection loop; a photon that needs more is counted as lost
@@ -58,6 +58,7 @@ for _flag, _outcomes in _OUTCOMES_OF_FLAG.items():
     FLAG_OF_OUTCOME[_outcomes] = _flag
 
 T = TypeVar("T")
+P = TypeVar("P", bound="Photons")
 
 
 class Quantity(Generic[T]):
@@ -145,7 +146,7 @@ class Photons:
     def by(self, labels: Ints) -> Iterator[tuple[int, Self]]:
         return ((label, self.at(places)) for label, places in groups(labels))
 
-    def viewed_as(self, kind: type["P"]) -> "P":
+    def viewed_as(self, kind: type[P]) -> P:
         selection = object.__new__(kind)
         vars(selection).update(vars(self))
         return selection
@@ -185,6 +186,3 @@ class Photons:
             if "is_stuck" in self.arrays:
                 photons = photons.where(~photons.is_stuck)
         photons.is_stuck = True
-
-
-P = TypeVar("P", bound=Photons)

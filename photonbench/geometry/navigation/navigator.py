@@ -11,13 +11,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from photonbench.arrays import Bools, Floats, Ints
+from photonbench.arrays import Bools, Floats, Ints, groups
 from photonbench.geometry.layout import Layout
 from photonbench.geometry.navigation.frames import Frames
 from photonbench.geometry.navigation.rays import NO_FACE, TOLERANCE, Rays
 from photonbench.geometry.navigation.solids import RAYS_AT_ONCE, Probe, point_rays
 from photonbench.geometry.navigation.trees import Forest
-from photonbench.geometry.navigation.vectors import dot, groups, put_columns
+from photonbench.geometry.navigation.vectors import dot, put_columns
 
 NOWHERE = -1
 _BRIEF = 256  # tolerances: a ray that has flown less may just have come round an edge

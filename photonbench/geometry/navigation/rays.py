@@ -11,8 +11,8 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from photonbench.arrays import Bools, Floats, Ints
-from photonbench.geometry.navigation.vectors import groups, unit
+from photonbench.arrays import Bools, Floats, Ints, groups
+from photonbench.geometry.navigation.vectors import unit
 
 TOLERANCE = 0.5e-9  # mm on either side of a face, as in Geant4
 PARALLEL = 1e-14  # a ray whose cosine with a normal is below this runs along the face

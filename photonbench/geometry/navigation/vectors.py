@@ -3,8 +3,6 @@
 Sums are written out: a result must not depend on the machine, or on where in an array a vector stands.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from photonbench.arrays import Array, Floats, Ints
@@ -44,16 +42,3 @@ def unit(vectors: Floats) -> Floats:
 def apply(matrices: Floats, vectors: Floats) -> Floats:
     """One matrix (3, 3) on all vectors, or one for each (3, 3, N)."""
     return np.array([dot(row, vectors) for row in matrices])
-
-
-def groups(labels: Ints) -> Iterator[tuple[int, Ints]]:
-    """Each label that occurs, with the places where it does. Labels are small and never negative."""
-    if len(labels) and labels.min() == labels.max():
-        return iter([(int(labels[0]), np.arange(len(labels)))])
-    counts = np.bincount(labels)
-    present = np.flatnonzero(counts)
-    if len(present) <= 4:  # a few passes are quicker than a sort
-        places = [np.flatnonzero(labels == label) for label in present]
-    else:
-        places = np.split(np.argsort(labels, kind="stable"), np.cumsum(counts[present[:-1]]))
-    return zip(present.tolist(), places, strict=True)

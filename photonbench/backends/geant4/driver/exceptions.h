@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "G4VExceptionHandler.hh"
@@ -22,6 +23,7 @@ class ExceptionHandler : public G4VExceptionHandler {
   G4bool Notify(const char* origin, const char* code, G4ExceptionSeverity severity, const char* description) override {
     const std::string message = std::string(code) + " in " + origin + ": " + description;
     if (severity != JustWarning && severity != EventMustBeAborted) fail(message);
+    if (std::string_view(code) == "Run10035") return false;  // fewer events than threads, as any small batch has
     gave_up_ |= severity == EventMustBeAborted;
     const std::lock_guard lock(mutex_);
     if (codes_seen_.insert(code).second) warnings_ += message + '\0';
