@@ -3,7 +3,7 @@
     python -m benchmarks.leaks --backend gpu --reflections 1e9
     python -m benchmarks.leaks --file mirror.gdml --source-volume inside
 
-A photon in a lossless mirror can only be reflected until it is cut. The exit status is 1 if any did otherwise.
+A photon has leaked if it crossed a boundary, was lost, or ended in another volume. The exit status is 1 if any did.
 """
 
 import argparse
@@ -13,12 +13,10 @@ import warnings
 from pathlib import Path
 
 from photonbench.errors import PhotonbenchWarning
-from photonbench.photons.flags import Flag
-from photonbench.photons.rows import flags_met
 from photonbench.scene.scene import Scene
 from photonbench.simulation.simulation import Simulation
 from photonbench.studies.load import load_scene
-from tests.native.mirrors import SOLIDS, hall_of_mirrors
+from tests.native.mirrors import SOLIDS, hall_of_mirrors, leaked
 
 STEPS = 1000
 
@@ -29,7 +27,7 @@ def count_leaks(label: str, scene: Scene, volumes: list[str], options: argparse.
         with Simulation(scene, options.backend, precision=precision, max_steps=STEPS) as simulation:
             for volume in volumes:
                 result = simulation.propagate({"volume": volume}, count=photons, save="photon")
-                leaks = int((flags_met(result["photon"]) != Flag.TO | Flag.SR).sum())
+                leaks = int(leaked(scene, volume, result["photon"]).sum())
                 print(
                     f"{label:17} {precision} from {volume:24} {result.summary['steps']:14,} steps {leaks:6,} leaks",
                     flush=True,

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from photonbench.simulation.simulation import Simulation as Simulation
     from photonbench.simulation.simulation import propagate as propagate
     from photonbench.sources.header import get_include as get_include
-    from photonbench.studies.editing import edit as edit
+    from photonbench.studies.load import edit as edit
     from photonbench.studies.load import load_scene as load_scene
     from photonbench.timing.result import Sweep as Sweep
     from photonbench.timing.result import load_sweep as load_sweep
@@ -42,8 +42,7 @@ _NAMES_BY_MODULE = {
     "scene.scene": ("Scene",),
     "simulation.simulation": ("Simulation", "propagate"),
     "sources.header": ("get_include",),
-    "studies.editing": ("edit",),
-    "studies.load": ("load_scene",),
+    "studies.load": ("edit", "load_scene"),
     "timing.result": ("Sweep", "load_sweep"),
     "validation.explain": ("explain",),
     "validation.outcome": ("Validation", "load_validation"),

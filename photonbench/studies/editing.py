@@ -12,22 +12,13 @@ from photonbench.scene.scene import Scene
 Changes = Mapping[str, Mapping[str, Any]]  # from an owner's name or glob to its keys and values
 
 
-def edit(
+def with_optics(
     scene: Scene,
-    *,
     materials: Changes | None = None,
     surfaces: Changes | None = None,
     sensors: str | Iterable[str] = (),
     detection: str = "geant4",
 ) -> Scene:
-    """The scene with other optics; the one given stays as it is.
-
-    `materials` and `surfaces` map names or globs to properties. A surface also takes `model`, `finish`, `type`,
-    `sigma_alpha` or `polish`, and `skin` or `border`, with which a new name makes a new surface. `sensors` are
-    GLOB or GLOB=QE. With `detection="opticks"` a surface detects its EFFICIENCY and absorbs the rest.
-    """
-    if not isinstance(scene, Scene):
-        raise InputError(f"Only a Scene can be edited. Give `load_scene({reprlib.repr(scene)})`.")
     for glob, values in _owners("materials", materials).items():
         scene = set_values(scene, "material", glob, values)
     for glob, values in _owners("surfaces", surfaces).items():

@@ -8,7 +8,7 @@ from photonbench.errors import InputError, suggestion
 from photonbench.scene.edits import naming
 from photonbench.scene.scene import Scene, SourceTable
 from photonbench.sources.keys import read_keys
-from photonbench.studies.editing import edit
+from photonbench.studies.editing import with_optics
 
 FORMAT = 1
 
@@ -25,7 +25,7 @@ class Study:
 
     def applied_to(self, scene: Scene) -> Scene:
         with naming(str(self.path)):
-            scene = edit(scene, **{key: self.keys[key] for key in _EDITS if key in self.keys})
+            scene = with_optics(scene, **{key: self.keys[key] for key in _EDITS if key in self.keys})
         source = SourceTable(self.keys["source"], self.path.absolute()) if "source" in self.keys else scene.source
         return replace(scene, name=self.path.stem, source=source)
 

@@ -9,7 +9,7 @@ from photonbench.errors import InputError, suggestion
 from photonbench.gdml.read import read_gdml
 from photonbench.scene.edits import naming, set_value
 from photonbench.scene.scene import Scene
-from photonbench.studies.editing import edit, texts
+from photonbench.studies.editing import Changes, texts, with_optics
 from photonbench.studies.file import Study, read_study
 
 _PACKAGE = Path(__file__).parents[1]
@@ -37,7 +37,24 @@ def load_scene(
         settings.items() if isinstance(settings, Mapping) else map(_split, texts("settings", settings))
     ):
         loaded = set_value(loaded, target, value)
-    return edit(loaded, sensors=sensors, detection=detection)
+    return with_optics(loaded, sensors=sensors, detection=detection)
+
+
+def edit(
+    scene: str | os.PathLike[str] | Scene,
+    *,
+    materials: Changes | None = None,
+    surfaces: Changes | None = None,
+    sensors: str | Iterable[str] = (),
+    detection: str = "geant4",
+) -> Scene:
+    """The scene with other optics; the one given stays as it is.
+
+    `materials` and `surfaces` map names or globs to properties. A surface also takes `model`, `finish`, `type`,
+    `sigma_alpha` or `polish`, and `skin` or `border`, with which a new name makes a new surface. `sensors` are
+    GLOB or GLOB=QE. With `detection="opticks"` a surface detects its EFFICIENCY and absorbs the rest.
+    """
+    return with_optics(load_scene(scene), materials, surfaces, sensors, detection)
 
 
 def _find(name: str | os.PathLike[str], folder: Path) -> Path:

@@ -13,8 +13,7 @@ from photonbench.photons.flags import Flag
 from photonbench.simulation.arguments import checked_job
 from photonbench.simulation.engine import Engine
 from photonbench.simulation.runs import run_in_memory
-from photonbench.studies.editing import edit
-from photonbench.studies.load import load_scene
+from photonbench.studies.load import edit, load_scene
 from tests.scenes import Lab, box, tag
 
 pytestmark = [pytest.mark.geant4, pytest.mark.filterwarnings("ignore::photonbench.errors.PhotonbenchWarning")]

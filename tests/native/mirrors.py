@@ -1,7 +1,13 @@
 """Closed, lossless mirrors in the shape of every kind of solid. A photon in one can only be cut at the step limit."""
 
+import itertools
 import math
 
+import numpy as np
+
+from photonbench.photons.flags import Flag
+from photonbench.photons.rows import flags_met, positions
+from photonbench.sources.locator import Locator
 from tests.scenes import Lab, box, tag, vector
 
 WEDGE = {"startphi": 0.4, "deltaphi": 4.5}
@@ -103,3 +109,14 @@ def hall_of_mirrors(names=SOLIDS):
         lab.add(f"mirror_{name}", solids[name], "air", "hall", at=at, rotation=(0.3, 0.7 * i, 1.1))
         lab.surface(f"skin_{name}", type="dielectric_metal", skin=f"mirror_{name}")
     return lab
+
+
+def leaked(scene, volume, ends):
+    """Which photons did more than a closed mirror allows, or ended elsewhere by the reference's navigator."""
+    locator, allowed = Locator(scene.world), int(Flag.TO | Flag.SR | Flag.SC | Flag.AB)
+    chosen = np.bincount(locator.layout.volume_of, locator.layout.matching(volume)) > 0
+    elsewhere = np.ones(len(ends), bool)
+    # Most end on a wall, rounded to float32, so look a micrometre around them.
+    for offset in 0.001 * np.array(list(itertools.product((-1, 0, 1), repeat=3))):
+        elsewhere[elsewhere] = ~locator.is_in_any(chosen, (positions(ends).astype(float) + offset)[elsewhere])
+    return elsewhere | ((flags_met(ends) | allowed) != allowed)

@@ -10,7 +10,7 @@ from photonbench.geometry.resolution import thin_layers
 from photonbench.photons.flags import Flag
 from photonbench.photons.rows import flags_met, pack, positions
 from photonbench.simulation.simulation import Simulation, propagate
-from tests.native.mirrors import SOLIDS, WEDGE, hall_of_mirrors
+from tests.native.mirrors import SOLIDS, WEDGE, hall_of_mirrors, leaked
 from tests.scenes import Lab, box, tag
 
 STEPS = 200
@@ -42,7 +42,8 @@ def hall(backend, precision, tmp_path_factory):
 def test_photons_are_only_reflected(hall, volume):
     result = hall.propagate({"volume": volume}, count=300, save="photon")
     assert result.fates["cut"] == 300
-    assert (flags_met(result["photon"]) == Flag.TO | Flag.SR).all()
+    assert not leaked(hall.scene, volume, result["photon"]).any()
+    assert leaked(hall.scene, "mirror_box" if volume != "mirror_box" else "mirror_orb", result["photon"]).mean() > 0.8
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,7 @@ from photonbench.errors import InputError
 from photonbench.photons.rows import HC
 from photonbench.scene.scene import SensorRule
 from photonbench.simulation.simulation import propagate
-from photonbench.studies.editing import edit
-from photonbench.studies.load import BUNDLED, load_scene
+from photonbench.studies.load import BUNDLED, edit, load_scene
 from tests.scenes import Lab, box
 
 
@@ -19,6 +18,10 @@ def tank():
 
 def water(scene):
     return scene.materials["water"].properties
+
+
+def test_an_edit_starts_from_a_name_too():
+    assert water(edit("tank", materials={"water": {"ABSLENGTH": 130}})).tables["ABSLENGTH"].values[0] == 130
 
 
 def test_a_setting_gives_the_bytes_of_an_edited_file(tmp_path, tank, engine):

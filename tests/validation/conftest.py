@@ -1,7 +1,7 @@
 import pytest
 
 from photonbench.backends.registry import backend_class
-from photonbench.studies.editing import edit
+from photonbench.studies.load import edit
 
 
 @pytest.fixture

@@ -12,8 +12,7 @@ from photonbench.photons import rows
 from photonbench.simulation.arguments import checked_job
 from photonbench.simulation.engine import Engine
 from photonbench.simulation.simulation import propagate
-from photonbench.studies.editing import edit
-from photonbench.studies.load import load_scene
+from photonbench.studies.load import edit, load_scene
 from photonbench.validation.aligned import compare_aligned
 from photonbench.validation.differences import TOLERANCES, hits_differ, row_differences
 from photonbench.validation.explain import explain

@@ -12,8 +12,7 @@ from photonbench.errors import InputError
 from photonbench.photons import rows
 from photonbench.photons.flags import Flag
 from photonbench.simulation.simulation import Simulation, propagate
-from photonbench.studies.editing import edit
-from photonbench.studies.load import load_scene
+from photonbench.studies.load import edit, load_scene
 from photonbench.validation.chi_square import chi_square
 from photonbench.validation.histograms import Histogram, keys_of, lower_edges, side_by_side
 from photonbench.validation.statistical import compare_summaries, history_table

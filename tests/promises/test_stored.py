@@ -1,0 +1,65 @@
+"""What users stored still opens. The files in stored/ are never made again: a new format version adds its own."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import photonbench
+from tests.cli.program import status_of
+
+STORED = Path(__file__).with_name("stored")
+FOLDERS = sorted(path.name for path in STORED.iterdir() if path.is_dir())
+
+
+def test_a_run():
+    result = photonbench.load_result(STORED / "run-1")
+    hits = result.hit_table()
+    assert result.fates == {"detected": 2, "absorbed": 6, "escaped": 0, "cut": 0, "lost": 0}
+    assert result["steps"].tolist() == [4, 16, 17, 4, 19, 2, 29, 7]
+    assert result["record"].shape == (8, 4, 4, 4)
+    assert hits.photon_id.tolist() == [0, 4] and hits.history[0] == "TO SC SC BT SD"
+    assert hits.loc[0, ["time", "local_x", "birth_x"]].tolist() == pytest.approx([0.328849, -14.902648, -6.958156])
+    assert result.sensor_table().hits.tolist() == [2]
+
+
+def test_a_map():
+    library = photonbench.load_map(STORED / "map-1")
+    assert library.visibility().ravel().tolist() == pytest.approx([9 / 50, 9 / 50])
+    assert library.edges[0].tolist() == [-40, 0, 40]
+
+
+@pytest.mark.parametrize(("kind", "verdict"), [("aligned", "0 of 100 photons differ"), ("statistical", "runs agree")])
+def test_a_validation(kind, verdict):
+    validation = photonbench.load_validation(STORED / f"{kind}-validation-1")
+    assert validation.passed and verdict in validation.verdict
+
+
+def test_a_sweep_also_as_a_baseline():
+    sweep = photonbench.load_sweep(STORED / "sweep-1")
+    assert sweep.samples.steps.tolist() == [925, 1823, 809, 1718, 981, 1953]
+    assert sweep.timings.photons.tolist() == [100, 200]
+    assert status_of("compare", STORED / "sweep-1", STORED / "sweep-1") == 0
+
+
+def test_a_study():
+    result = photonbench.propagate(STORED / "study-1.toml", count=1000, backend="reference")
+    assert result.sensor_hits.tolist() == [93, 311]
+
+
+def test_a_suite(tmp_path):
+    assert status_of("sweep", "--suite", STORED / "suite-1.toml", "--out", tmp_path / "sweep") == 0
+    assert photonbench.load_sweep(tmp_path / "sweep").samples.photons.tolist() == [100, 200] * 3
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_each_folder_gives_its_page_and_a_later_version_is_refused(name, tmp_path, capsys):
+    folder = shutil.copytree(STORED / name, tmp_path / name)
+    assert status_of("report", folder) == 0
+    assert (folder / "report.html").is_file()
+    (record,) = folder.glob("*.json")
+    content = json.loads(record.read_text())
+    record.write_text(json.dumps(content | {"format": content["format"] + "000"}))
+    assert status_of("report", folder) == 2
+    assert "pgrade" in capsys.readouterr().err
