@@ -4,6 +4,7 @@
     python -m benchmarks.leaks --file mirror.gdml --source-volume inside
 
 A photon has leaked if it crossed a boundary, was lost, or ended in another volume. The exit status is 1 if any did.
+One that is born on the wall may start on its other side; such are counted apart.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from photonbench.errors import PhotonbenchWarning
 from photonbench.scene.scene import Scene
 from photonbench.simulation.simulation import Simulation
 from photonbench.studies.load import load_scene
-from tests.native.mirrors import SOLIDS, hall_of_mirrors, leaked
+from tests.native.mirrors import SOLIDS, hall_of_mirrors, leaked, share_inside
 
 STEPS = 1000
 
@@ -26,12 +27,11 @@ def count_leaks(label: str, scene: Scene, volumes: list[str], options: argparse.
     for precision in ("double", "single"):
         with Simulation(scene, options.backend, precision=precision, max_steps=STEPS) as simulation:
             for volume in volumes:
-                result = simulation.propagate({"volume": volume}, count=photons, save="photon")
-                leaks = int(leaked(scene, volume, result["photon"]).sum())
-                print(
-                    f"{label:17} {precision} from {volume:24} {result.summary['steps']:14,} steps {leaks:6,} leaks",
-                    flush=True,
-                )
+                result = simulation.propagate({"volume": volume}, count=photons, save="photon,record", record_points=1)
+                births = result["record"][leaked(scene, volume, result["photon"]), 0]
+                leaks = int((share_inside(scene, volume, births) == 1).sum())
+                counts = f"{result.summary['steps']:14,} steps {leaks:6,} leaks, {len(births) - leaks} born on the wall"
+                print(f"{label:17} {precision} from {volume:24} {counts}", flush=True)
                 total += leaks
     return total
 

@@ -111,12 +111,15 @@ def hall_of_mirrors(names=SOLIDS):
     return lab
 
 
-def leaked(scene, volume, ends):
-    """Which photons did more than a closed mirror allows, or ended elsewhere by the reference's navigator."""
-    locator, allowed = Locator(scene.world), int(Flag.TO | Flag.SR | Flag.SC | Flag.AB)
+def share_inside(scene, volume, photons):
+    """Of 27 points a micrometre around each photon, by the reference's navigator."""
+    locator = Locator(scene.world)
     chosen = np.bincount(locator.layout.volume_of, locator.layout.matching(volume)) > 0
-    elsewhere = np.ones(len(ends), bool)
-    # Most end on a wall, rounded to float32, so look a micrometre around them.
-    for offset in 0.001 * np.array(list(itertools.product((-1, 0, 1), repeat=3))):
-        elsewhere[elsewhere] = ~locator.is_in_any(chosen, (positions(ends).astype(float) + offset)[elsewhere])
-    return elsewhere | ((flags_met(ends) | allowed) != allowed)
+    offsets = 0.001 * np.array(list(itertools.product((-1, 0, 1), repeat=3)))
+    return np.mean([locator.is_in_any(chosen, positions(photons) + offset) for offset in offsets], axis=0)
+
+
+def leaked(scene, volume, ends):
+    """Which photons did more than a closed mirror allows, or ended elsewhere."""
+    allowed = int(Flag.TO | Flag.SR | Flag.SC | Flag.AB)
+    return (share_inside(scene, volume, ends) == 0) | ((flags_met(ends) | allowed) != allowed)
