@@ -1,6 +1,13 @@
+import signal
+
 import pytest
 
 from photonbench.backends.registry import backend_class
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)
