@@ -9,6 +9,7 @@ from photonbench.errors import InputError, suggestion
 from photonbench.optics import names
 from photonbench.optics.data_sets import dichroic_table
 from photonbench.optics.media import SHIFTER_SUFFIXES, given_speed_counts
+from photonbench.optics.ranges import unit_doubts
 from photonbench.optics.usage import describe, kind_of, surfaces_in_use
 from photonbench.scene.catalogue import PROPERTIES
 from photonbench.scene.optics import Material, Surface
@@ -20,12 +21,13 @@ _ROUNDING = 1e-9  # shares that add up to 1 may exceed it by this
 
 def optics_warnings(scene: Scene) -> Iterator[str]:
     for material in scene.materials.values():
-        doubts = [*_ignored_names(material), *_material_doubts(material)]
+        doubts = [*_ignored_names(material), *unit_doubts(material), *_material_doubts(material)]
         yield from (f"{describe(material)} {doubt}" for doubt in doubts)
     surfaces = surfaces_in_use(scene)
     for surface in surfaces:
         doubts = [
             *_ignored_names(surface),
+            *unit_doubts(surface),
             *_probability_doubts(surface),
             *_model_doubts(surface),
             *_complex_index_doubts(surface),

@@ -7,6 +7,10 @@ from photonbench.report.markdown import table, text
 from photonbench.validation.explain import Explanation, Step
 
 _NUMBERS_SHOWN = 4  # of a step in the table; the step where the paths part shows all
+_GEANT4_FAULTS = (
+    "Geant4 has faults of its own, as where a daughter sticks out: `photonbench check` finds such places, "
+    "and docs/geant4.md lists the faults."
+)
 
 
 def explanation_text(explanation: Explanation) -> str:
@@ -74,7 +78,8 @@ def _finding(explanation: Explanation) -> str:
     )
     if parting.by_rounding:
         return f"{where} Rounding explains it: with its start nudged, a backend parts from itself as early."
-    return f"{where} This is a real disagreement: neither backend parts from itself so early when the start is nudged."
+    real = f"{where} This is a real disagreement: neither backend parts from itself so early when the start is nudged."
+    return f"{real} {_GEANT4_FAULTS}" if "geant4" in explanation.labels else real
 
 
 def _volumes(step: Step) -> str:

@@ -9,7 +9,14 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator, PercentFormatter
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogFormatterSciNotation,
+    LogLocator,
+    NullFormatter,
+    NullLocator,
+    PercentFormatter,
+)
 from matplotlib.transforms import ScaledTranslation
 
 from photonbench.errors import InputError
@@ -196,7 +203,9 @@ def _ticked(axis: Axis, values: Sequence[float]) -> tuple[float, float]:
     low, high = min(finite) / margin, max(finite) * margin
     if high / low < 10:
         low, high = 10 ** math.floor(math.log10(low)), 10 ** math.ceil(math.log10(high))
-    axis.set_major_locator(LogLocator(numticks=12))
+    has_one_power = math.floor(math.log10(high)) == math.ceil(math.log10(low))  # one label would be no scale
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if has_one_power else (1,), numticks=12))
+    axis.set_major_formatter(LogFormatterSciNotation(minor_thresholds=(math.inf, math.inf)))  # labels every tick
     axis.set_minor_formatter(NullFormatter())
     if high / low > 1e4:
         axis.set_minor_locator(NullLocator())

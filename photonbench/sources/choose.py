@@ -23,6 +23,7 @@ from photonbench.sources.keys import Keys, read_keys, unreadable
 from photonbench.sources.lamps import lamp_light
 from photonbench.sources.photon_table import photon_table_light
 from photonbench.sources.request import Request
+from photonbench.sources.scintillators import Scintillator
 from photonbench.sources.step_table import step_table_light
 from photonbench.sources.steps import processes_of
 from photonbench.sources.tracks import track_light
@@ -132,7 +133,9 @@ def _no_source(scene: Scene) -> InputError:
         )
     listed = [f"{name} ({material})" for name, material in materials.items()][:_MOST_LISTED]
     more = f" and {len(materials) - len(listed):,} more" if len(materials) > len(listed) else ""
-    example = next((name for name in materials if name != plain_name(scene.world.name)), next(iter(materials)))
+    glowing = {name for name in clear if Scintillator(scene.materials[name]).components}
+    likeliest = min(volumes, key=lambda volume: (volume.material not in glowing, volume is scene.world))
+    example = plain_name(likeliest.name)
     return InputError(
         f"{scene.name} has no source of its own. Its transparent volumes are {', '.join(listed)}{more}. "
         f"To fill one with light, add --source-volume {shlex.quote(example)}; or use --source, --photons or --gensteps."

@@ -3,7 +3,8 @@ import warnings
 import pytest
 
 from photonbench.errors import InputError, PhotonbenchWarning
-from photonbench.optics.checks import check_optics, check_wavelengths
+from photonbench.optics.checks import check_optics
+from photonbench.optics.ranges import check_wavelengths
 from tests.scenes import Lab, box
 
 SHIFTS = {"WLSABSLENGTH": 1, "WLSCOMPONENT": [(2, 1), (3, 1)]}
@@ -37,6 +38,9 @@ def scene_with(tmp_path):
         ("glass", {"constants": {"ABSLENGTH": 5}}, "ABSLENGTH as a constant"),
         ("glass", {"GROUPVEL": 100, "RINDEX": 1.5}, "GROUPVEL before RINDEX"),
         ("glass", {"RINDEX": [(2, 1.5), (2, 1.6), (3, 1.6)]}, "repeats an energy in RINDEX"),
+        ("glass", {"RINDEX": [(2e6, 1.5), (4e6, 1.5)]}, r"RINDEX \(2e\+06 to 4e\+06 eV.*MeV: write 2.5\*eV"),
+        ("glass", {"FASTCOMPONENT": [(2e6, 1), (4e6, 1)]}, "FASTCOMPONENT .* not those of light"),
+        ("wrap", {"EFFICIENCY": [(2e-3, 0.1), (4e-3, 0.2)]}, r"EFFICIENCY \(0.002 to 0.004 eV.*Multiply them by GeV"),
         ("glass", {"WLSABSLENGTH2": 1}, "WLSABSLENGTH2 without WLSCOMPONENT2"),
         ("glass", {"MIEHG": 1, "constants": MIE | {"MIEHG_FORWARD_RATIO": 80}}, "MIEHG_FORWARD_RATIO = 80"),
         ("wrap", {"ABSLENGTH": 1}, "ABSLENGTH.*no effect on a surface"),
@@ -106,6 +110,7 @@ def test_sound_optics_and_unused_surfaces_pass_in_silence(scene_with):
         scene_with("wrap", skin=None, REFLECTIVITY=15, finish="groundair", **LUT),
         scene_with("wrap", REFLECTIVITY=0.7, TRANSMITTANCE=0.3, value=12),
         scene_with("glass", RINDEX=[(3, 1.5)], **SHIFTS, constants={"WLSTIMECONSTANT": 0, "WLSATMOSTONE": 1}),
+        scene_with("glass", ELECTRONSCINTILLATIONYIELD=[(1e5, 1e3), (1e7, 1e5)]),
         scene_with("glass", RINDEX=[(2.067, 1.5), (4.13, 1.6)], SCINTILLATIONCOMPONENT1=[(3, 1), (3.1, 1)]),
     ]
     with warnings.catch_warnings(record=True, action="always") as caught:
@@ -118,7 +123,6 @@ def test_sound_optics_and_unused_surfaces_pass_in_silence(scene_with):
 @pytest.mark.parametrize(
     ("owner", "properties", "message"),
     [
-        ("glass", {"RINDEX": [(2e6, 1.5), (4e6, 1.5)]}, r"RINDEX \(2e\+06 to 4e\+06 eV.*MeV"),
         ("wrap", {"EFFICIENCY": [(2, 0.1), (3, 0.2)]}, r"outside EFFICIENCY \(2 to 3 eV, or 413.3 to 619.9 nm\)"),
         (
             "glass",

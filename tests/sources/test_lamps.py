@@ -8,6 +8,7 @@ from photonbench.errors import InputError, PhotonbenchWarning
 from photonbench.photons.rows import photon_ids
 from photonbench.photons.streams import SOURCE_STEP, philox, uniform
 from photonbench.sources.choose import light_of
+from tests.scenes import Lab, box
 from tests.sources.common import cdf_of, follows, is_share, is_uniform, photons_of
 
 N = 10_000
@@ -131,3 +132,12 @@ def test_bad_keys_are_named(bench, keys, message):
 def test_doubtful_keys_warn(bench, keys, message):
     with pytest.warns(PhotonbenchWarning, match=message):
         light_of(bench, keys)
+
+
+def test_without_a_source_a_scintillator_is_suggested(tmp_path):
+    lab = Lab()
+    lab.material("plastic", RINDEX=1.58, FASTCOMPONENT=[(2.8, 1), (3, 1)])
+    lab.add("case", box(100), "air")
+    lab.add("bar", box(50), "plastic", "case")
+    with pytest.raises(InputError, match="--source-volume bar;"):
+        light_of(lab.load(tmp_path), None)

@@ -73,6 +73,14 @@ def test_error_bars_have_the_size_of_the_errors():
     assert (high - low) / 2 == pytest.approx(sweep.timings["wall_error_s"][0], rel=0.01)
 
 
+@pytest.mark.parametrize(("overhead", "cost"), [(0.18, 1.6e-5), (0.3, 1e-9), (1e-4, 1e-5)])
+def test_a_log_axis_has_two_labels_at_least(overhead, cost):
+    ax = plot_time(sweep_of(samples("reference", overhead, cost, [1e2, 1e5])))
+    low, high = ax.get_ylim()
+    shown = [label for label in ax.get_yticklabels() if label.get_text() and low <= label.get_position()[1] <= high]
+    assert len(shown) >= 2
+
+
 def test_scaling_plots():
     sweep = sweep_of(*(samples("gpu", 1.0, 1e-6 / size, {1e6, size * 1e6}, ranks=size) for size in (1, 2, 4)))
     strong, weak = (plot(sweep).containers[0].lines[0] for plot in (plot_strong_scaling, plot_weak_scaling))

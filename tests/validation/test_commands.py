@@ -142,3 +142,12 @@ def test_explain_marks_where_the_paths_part(plant, capsys):
     printed = capsys.readouterr().out
     assert "| 7 <- part | reference | DR " in printed
     assert "They part in step 7, in room at the surface paint: the flag differs. This is a real" in printed
+    assert "Geant4" not in printed
+
+
+@pytest.mark.geant4
+@pytest.mark.slow
+def test_explain_points_to_geant4s_own_faults(plant, capsys):
+    plant(surfaces={"paint": {"REFLECTIVITY": 0}})
+    assert status_of("explain", "tank", "--photon", "5e9", "--backends", "faulty,geant4") == 0
+    assert "Geant4 has faults of its own" in capsys.readouterr().out
