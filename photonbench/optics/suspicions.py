@@ -16,6 +16,7 @@ from photonbench.scene.optics import Material, Surface
 from photonbench.scene.scene import Scene
 
 _MOST_MISSPELT = 3  # more unknown names than this are another program's, and one message lists them
+_GREATEST_YIELD = 1e6  # per MeV: all of the energy as photons of 1 eV
 _ROUNDING = 1e-9  # shares that add up to 1 may exceed it by this
 
 
@@ -76,6 +77,8 @@ def _material_doubts(material: Material) -> Iterator[str]:
             yield "repeats an energy in RINDEX, so the group velocity derived near it is meaningless. Remove the row."
     if not 0 <= constants.get("MIEHG_FORWARD_RATIO", 0) <= 1:
         yield f"has MIEHG_FORWARD_RATIO = {constants['MIEHG_FORWARD_RATIO']:g}, a probability outside 0 to 1."
+    if (light := constants.get("SCINTILLATIONYIELD", 0)) > _GREATEST_YIELD:
+        yield f"has SCINTILLATIONYIELD = {light:g}/MeV, more light than the energy lost. Give it with its unit."
     for suffix in SHIFTER_SUFFIXES:
         length, spectrum, mean = (f"WLS{name}{suffix}" for name in ("ABSLENGTH", "COMPONENT", "MEANNUMBERPHOTONS"))
         if length in tables and spectrum not in tables:

@@ -146,7 +146,7 @@ class Engine:
         }
 
     def _with_progress(self, job: Job) -> Iterator[Batch]:
-        with progress(f"{self.scene.name} on {self.backend.name}", len(job.rows)) as advance:
+        with progress(f"{self.scene.name}: {len(job.rows):,} photons on {self.backend.name}", len(job.rows)) as advance:
             for batch in self.backend.fly(job):
                 advance(batch.stop - batch.start)
                 yield batch

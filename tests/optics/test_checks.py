@@ -41,6 +41,7 @@ def scene_with(tmp_path):
         ("glass", {"RINDEX": [(2e6, 1.5), (4e6, 1.5)]}, r"RINDEX \(2e\+06 to 4e\+06 eV.*MeV: write 2.5\*eV"),
         ("glass", {"FASTCOMPONENT": [(2e6, 1), (4e6, 1)]}, "FASTCOMPONENT .* not those of light"),
         ("wrap", {"EFFICIENCY": [(2e-3, 0.1), (4e-3, 0.2)]}, r"EFFICIENCY \(0.002 to 0.004 eV.*Multiply them by GeV"),
+        ("glass", {"constants": {"SCINTILLATIONYIELD": 1.4e7}}, r"1.4e\+07/MeV, more light than the energy lost"),
         ("glass", {"WLSABSLENGTH2": 1}, "WLSABSLENGTH2 without WLSCOMPONENT2"),
         ("glass", {"MIEHG": 1, "constants": MIE | {"MIEHG_FORWARD_RATIO": 80}}, "MIEHG_FORWARD_RATIO = 80"),
         ("wrap", {"ABSLENGTH": 1}, "ABSLENGTH.*no effect on a surface"),
