@@ -111,15 +111,17 @@ def hall_of_mirrors(names=SOLIDS):
     return lab
 
 
-def share_inside(scene, volume, photons):
-    """Of 27 points a micrometre around each photon, by the reference's navigator."""
+def share_inside(scene, volume, photons, steps=(-1, 0, 1)):
+    """Of a lattice of points a micrometre apart around each photon, by the reference's navigator."""
     locator = Locator(scene.world)
     chosen = np.bincount(locator.layout.volume_of, locator.layout.matching(volume)) > 0
-    offsets = 0.001 * np.array(list(itertools.product((-1, 0, 1), repeat=3)))
+    offsets = 0.001 * np.array(list(itertools.product(steps, repeat=3)))
     return np.mean([locator.is_in_any(chosen, positions(photons) + offset) for offset in offsets], axis=0)
 
 
 def leaked(scene, volume, ends):
     """Which photons did more than a closed mirror allows, or ended elsewhere."""
     allowed = int(Flag.TO | Flag.SR | Flag.SC | Flag.AB)
-    return (share_inside(scene, volume, ends) == 0) | ((flags_met(ends) | allowed) != allowed)
+    elsewhere = share_inside(scene, volume, ends, steps=(0,)) == 0
+    elsewhere[elsewhere] = share_inside(scene, volume, ends[elsewhere]) == 0
+    return elsewhere | ((flags_met(ends) | allowed) != allowed)

@@ -57,16 +57,36 @@ def test_photons_are_only_reflected(hall, volume):
     ids=["box", "cone", "wedge", "orb"],
 )
 def test_rays_aimed_at_edges_corners_and_axes_stay_inside(solid, backend, precision, tmp_path):
+    targets = np.array([point for point in itertools.product((-50, 0, 50), repeat=3) if any(point)], float)
+    starts = np.repeat([(-10, 0, 0), (-10, 10, -10), (0, 10, 0)], len(targets), axis=0)
+    assert_stay_inside(solid, starts, np.tile(targets, (3, 1)), tmp_path, backend=backend, precision=precision)
+
+
+@pytest.mark.parametrize(
+    "solid",
+    [
+        tag("cone", rmax1=50, rmax2=0, z=100, deltaphi="2*pi"),
+        tag("elcone", dx=0.5, dy=0.4, zmax=50, zcut=50),
+        tag("polycone", tag("zplane", z=-50, rmax=50), tag("zplane", z=50, rmax=1e-3), deltaphi="2*pi"),
+    ],
+    ids=["cone", "elcone", "blunt"],
+)
+def test_rays_that_come_near_a_tip_stay_inside(solid, backend, precision, tmp_path):
+    rng = np.random.default_rng(0)
+    starts = rng.uniform(-10, 10, (5000, 3))
+    misses = rng.normal(size=(5000, 3)) * np.geomspace(1e-3, 0.1, 5000)[:, None]
+    options = {"backend": backend, "precision": precision, "max_steps": 20}
+    assert_stay_inside(solid, starts, misses + np.array([0, 0, 50]), tmp_path, **options)
+
+
+def assert_stay_inside(solid, starts, targets, folder, **options):
     lab = Lab()
     lab.add("mirror", solid, "air")
     lab.surface("silver", type="dielectric_metal", skin="mirror")
-    targets = np.array([point for point in itertools.product((-50, 0, 50), repeat=3) if any(point)], float)
-    starts = np.repeat([(-10, 0, 0), (-10, 10, -10), (0, 10, 0)], len(targets), axis=0)
-    directions = np.tile(targets, (3, 1)) - starts
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    directions = (targets - starts) / np.linalg.norm(targets - starts, axis=1, keepdims=True)
     across = np.cross(directions, (0.3, 0.5, 0.8))
     across /= np.linalg.norm(across, axis=1, keepdims=True)
     photons = pack(starts, 0, directions, across, 420, flag=Flag.TO, photon_id=np.arange(len(starts)))
-    ends = propagate(lab.load(tmp_path), photons, backend=backend, precision=precision, save="photon")["photon"]
+    ends = propagate(lab.load(folder), photons, save="photon", **options)["photon"]
     assert (flags_met(ends) == Flag.TO | Flag.SR).all()
     assert np.abs(positions(ends)).max() < 50.001

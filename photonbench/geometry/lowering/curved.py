@@ -18,6 +18,7 @@ from photonbench.geometry.lowering.faces import (
     cell,
     cone_through,
     cylinder,
+    is_pointed,
     outside,
     upright,
     wedge,
@@ -107,7 +108,8 @@ def elliptical_cone(solid: Primitive) -> tuple[Logic, Hull]:
     """dx and dy are slopes, and the apex is at zmax."""
     x, y, apex, cut = positive(solid, "dx", "dy", "zmax", "zcut")
     z = min(cut, apex)
-    surface = upright((1 / (x * x), 1 / (y * y), -1), -apex * apex, rise=apex, opens=-1)
+    centre = apex if is_pointed(apex - z, apex + z) else 0.0
+    surface = upright((1 / (x * x), 1 / (y * y), -1), -((apex - centre) ** 2), z=centre, rise=apex - centre, opens=-1)
     return cell(surface, between(-z, z)), around_rings([apex + z, apex - z], [-z, z]).moved(np.diag([x, y, 1]), _ORIGIN)
 
 

@@ -59,10 +59,17 @@ def ball(radius: float) -> Quadric:
     return upright((1, 1, 1), -radius * radius)
 
 
+def is_pointed(r1: float, r2: float) -> bool:
+    """Whether a cone is to be centred on its apex. Measured from anywhere else, rounding would blur a tip."""
+    return 4 * min(r1, r2) < max(r1, r2)
+
+
 def cone_through(r1: float, z1: float, r2: float, z2: float) -> Quadric:
     if abs(r2 - r1) < TOLERANCE:
         return cylinder(r1)
     slope, radius = (r2 - r1) / (z2 - z1), (r1 + r2) / 2
+    if is_pointed(r1, r2):
+        return upright((1, 1, -slope * slope), 0.0, z=z1 - r1 / slope, opens=slope)
     return upright((1, 1, -slope * slope), -radius * radius, z=(z1 + z2) / 2, rise=-slope * radius, opens=slope)
 
 
