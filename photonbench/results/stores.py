@@ -2,6 +2,7 @@
 
 import math
 import os
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,11 @@ from numpy.typing import DTypeLike
 from photonbench.arrays import Array
 from photonbench.errors import InputError
 from photonbench.photons.trace import TRACE
+from photonbench.results.machine import usable_cores
 
 MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")  # bytes
 _COPY_BYTES = 2**26
+_BYTES_A_THREAD = 2**22
 
 
 def empty_array(name: str, record_points: int) -> Array:
@@ -37,7 +40,7 @@ def row_bytes(array: Array) -> int:
 
 
 class MemoryStore:
-    """A lone batch is kept as it is. Later ones are copied at once, so a GPU can use their pinned memory again.
+    """A lone batch is kept as it is. Later ones are copied, so a GPU can use their pinned memory again.
 
     Room is reserved for a row from every photon. Pages that no row reaches cost no memory.
     """
@@ -46,8 +49,10 @@ class MemoryStore:
         self._photons = photons
         self._buffers: dict[str, Array] = {}
         self._lengths: dict[str, int] = {}
+        self._copies: list[Future[None]] = []
 
     def append(self, name: str, rows: Array) -> None:
+        self._finish_copies()
         start = self._lengths.get(name, 0)
         self._lengths[name] = stop = start + len(rows)
         buffer = self._buffers.setdefault(name, rows)
@@ -56,13 +61,29 @@ class MemoryStore:
             self._buffers[name] = np.empty((room if stop <= room else stop * 3 // 2, *rows.shape[1:]), rows.dtype)
             self._buffers[name][:start] = buffer[:start]
         if self._buffers[name] is not rows and len(rows):
-            self._buffers[name][start:stop] = rows
+            self._copy(rows, self._buffers[name][start:stop])
 
     def arrays(self) -> dict[str, Array]:
+        self._finish_copies()
         for name, buffer in self._buffers.items():
             if len(buffer) > self._lengths[name]:
                 buffer.resize((self._lengths[name], *buffer.shape[1:]), refcheck=False)  # nothing else has seen it
         return self._buffers
+
+    def _copy(self, rows: Array, target: Array) -> None:
+        """Large ones on several threads while the run goes on, since a GPU gives hits faster than one fills pages."""
+        threads = min(rows.nbytes // _BYTES_A_THREAD, usable_cores())
+        if threads < 2:
+            target[:] = rows
+            return
+        pool = ThreadPoolExecutor(threads)
+        pieces = zip(np.array_split(target, threads), np.array_split(rows, threads), strict=True)
+        self._copies = [pool.submit(np.copyto, *piece) for piece in pieces]
+        pool.shutdown(wait=False)
+
+    def _finish_copies(self) -> None:
+        while self._copies:
+            self._copies.pop().result()
 
 
 class FileStore:

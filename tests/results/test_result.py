@@ -146,7 +146,7 @@ def test_a_scene_without_sensors_has_empty_tables(tmp_path):
         assert [file[name].num_entries for name in ("hits", "sensors", "events")] == [0, 0, 1]
 
 
-@pytest.mark.parametrize("sizes", [[3], [0, 0, 2], [2, 0, 1], [4, 4, 4, 30, 1]])
+@pytest.mark.parametrize("sizes", [[3], [0, 0, 2], [2, 0, 1], [4, 4, 4, 30, 1], [1, 2**21, 2**21 + 1]])
 def test_memory_holds_fewer_or_more_hits_than_photons(sizes):
     store, parts = MemoryStore(photons=10), np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
     for part in parts:
