@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from photonbench.backends.registry import backend_class
+from photonbench.geometry.cores import core_of
 from photonbench.geometry.layout import layout_of
 from photonbench.photons import rows
 from photonbench.photons.flags import Flag
@@ -16,6 +17,7 @@ from photonbench.scene.structure import Placement, Volume
 from photonbench.validation.differences import TOLERANCES, photons_differ, rows_differ
 from tests import showpieces
 from tests.geometry import closed_forms
+from tests.native.workloads import vessel
 from tests.reference.flights import fly, glow
 from tests.scenes import Lab, box
 
@@ -89,6 +91,15 @@ def test_overlapping_volumes_that_end_at_one_face(backend, tmp_path):
     names = [volume.name for volume in layout_of(lab.load(tmp_path).world).volumes]
     crossings = {(names[near], names[far]) for near, far in np.unique(flight["trace"][["volume", "beyond"]]).tolist()}
     assert {("plate", "patch"), ("crystal", "case")} <= crossings
+
+
+@pytest.mark.parametrize("backend", KERNELS)
+@pytest.mark.parametrize(("gap", "has_core"), [(15, True), (0, False), (-8, False)])
+def test_a_vessel_among_sensors_that_keep_off_touch_or_overlap(gap, has_core, backend, tmp_path):
+    rng, scene = np.random.default_rng(0), vessel(gap=gap).load(tmp_path)
+    assert (core_of(layout_of(scene.world), 0) is not None) == has_core
+    flight = assert_agreement(scene, glow(rng, rng.uniform(-250, 250, (10_000, 3))), backend)
+    assert flight.fates["detected"] > 500
 
 
 def random_volume(rng, levels):

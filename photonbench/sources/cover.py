@@ -4,8 +4,8 @@ import numpy as np
 
 from photonbench.arrays import Floats
 from photonbench.elementary import dot
+from photonbench.geometry.box_logic import Boxes, Reach, face_count, reach
 from photonbench.geometry.layout import Layout
-from photonbench.sources.box_logic import Boxes, Reach, face_count, reach
 
 _LARGE = 1 / 64  # daughters whose bounds take less of their mother's are left to the rejection
 _MOST_DAUGHTERS = 16

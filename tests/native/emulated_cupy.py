@@ -9,11 +9,11 @@ import sys
 import zlib
 from collections import deque
 from pathlib import Path
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 import numpy as np
 
-from photonbench.backends.native import gpu
+from photonbench.backends.native import gpu, work
 from photonbench.backends.native.compilers import compile_for_host
 
 HEADER = Path(__file__).with_name("emulated_cuda.h")
@@ -54,6 +54,9 @@ class Event:
         self.stream.queue.append(lambda: setattr(self, "done", True))
         return self
 
+    def synchronize(self):
+        self.stream.synchronize(until=self)
+
 
 def get_elapsed_time(start, stop):
     assert start.done and stop.done, "cudaErrorNotReady"
@@ -61,7 +64,8 @@ def get_elapsed_time(start, stop):
 
 
 class Device:
-    id, compute_capability, mem_info, attributes = 0, "90", (2**33, 2**33), {"MultiProcessorCount": 1}
+    id, compute_capability, mem_info = 0, "90", (2**33, 2**33)
+    attributes = MappingProxyType({"MultiProcessorCount": 2, "MaxSharedMemoryPerBlockOptin": 227 * 2**10})
 
     def __init__(self, number):
         assert number == 0
@@ -172,7 +176,8 @@ class RawModule:
     def get_function(self, name):
         assert self._library[name]
 
-        def launch(grid, block, arguments):
+        def launch(grid, block, arguments, shared_mem=0):
+            assert shared_mem <= getattr(launch, "max_dynamic_shared_size_bytes", 48 * 2**10)
             (struct,) = arguments
             assert struct.size == 1, "CuPy passes only single records by value"
             by_value = struct.tobytes()
@@ -193,6 +198,7 @@ def _compile(program, capability):
 _streams = []
 _current = [Stream()]
 cuda = SimpleNamespace(
+    alloc_pinned_memory=lambda size: _garbage(size, np.uint8),
     Device=Device,
     Event=Event,
     Stream=Stream,
@@ -208,6 +214,6 @@ def install(monkeypatch):
     """Make the gpu backend run here."""
     monkeypatch.setitem(sys.modules, "cupy", sys.modules[__name__])
     monkeypatch.setitem(sys.modules, "cupy.cuda", cuda)
-    monkeypatch.setitem(sys.modules, "cupyx", SimpleNamespace(empty_pinned=_garbage))
     monkeypatch.setattr(gpu, "compile_for_nvidia", _compile)
+    monkeypatch.setattr(work, "_FEW_HITS", 3)  # so that small runs reach the device's sorting and tallies too
     monkeypatch.setattr(gpu, "_why_missing", lambda: None)

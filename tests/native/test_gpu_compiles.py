@@ -23,7 +23,7 @@ slow = pytest.mark.slow
 
 def flying(scene, precision="double", keep=("hit",), deterministic=False):
     backend = CpuBackend(scene, Settings(precision))
-    tables, constants = [part.tables for part in backend.parts], gpu_constants(backend.floats, frozenset(keep))
+    tables, constants = [part.tables for part in backend.parts], gpu_constants(frozenset(keep))
     return program_for(GpuBackend.entry, tables, backend.floats, deterministic=deterministic, **constants)
 
 

@@ -7,7 +7,7 @@ from photonbench.errors import BackendError
 from photonbench.simulation.simulation import Simulation, propagate
 from photonbench.sources.choose import light_of
 from tests.native import emulated_cupy
-from tests.native.workloads import ALL_ARRAYS, assert_same, beads, cascade
+from tests.native.workloads import ALL_ARRAYS, assert_same, beads, cascade, vessel
 
 pytestmark = [pytest.mark.usefixtures("compiler"), pytest.mark.filterwarnings("ignore:No hits")]
 SOURCE = {"half": 90, "wavelength": [300, 500]}
@@ -32,6 +32,11 @@ def fly(scene, backend, source=SOURCE, **options):
 @pytest.mark.parametrize("count", [1, 31, 32, 33, 2000])
 def test_warps_fly_every_photon_once(scene, count):
     assert_same(fly(scene, "gpu", count=count), fly(scene, "cpu", count=count))
+
+
+def test_costly_flights_wait_in_a_full_pool_and_still_fly(tmp_path):
+    scene = vessel().load(tmp_path)
+    assert_same(fly(scene, "gpu", count=4000), fly(scene, "cpu", count=4000))
 
 
 @pytest.mark.parametrize("where", [np.asarray, emulated_cupy.asarray])

@@ -54,6 +54,15 @@ def test_stored_checksums(scene, precision, backend):
     assert checksum(scene, precision, backend) == stored(scene, precision)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("precision", PRECISIONS)
+@pytest.mark.parametrize("scene", ["tank", "pmt-sphere"])
+def test_a_full_gpu_gives_the_bytes_of_the_cpu(scene, precision):
+    options = {"precision": precision, "deterministic": True, "count": 2e6, "batch": 1_200_000}
+    options |= {"save": "hit,steps", "time_bins": (0, 200, 50)}
+    assert_same(propagate(scene, backend="gpu", **options), propagate(scene, backend="cpu", **options))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_an_unoptimised_build_for_any_processor_gives_them_too(precision, monkeypatch):

@@ -21,6 +21,21 @@ def beads():
     return lab
 
 
+def vessel(gap=25):
+    """A turned vessel with a pipe that sticks out of it, among 576 sensors that stand `gap` mm off its wall."""
+    lab = Lab(1000)
+    lab.material("oil", RINDEX=1.4, ABSLENGTH=500, RAYLEIGH=200)
+    lab.add("vessel", tag("tube", rmax=200, z=400, deltaphi="2*pi"), "oil", at=(30, 0, 0), rotation=(np.pi / 2, 0, 0))
+    lab.add("pipe", box(460, 30, 30), "air", "vessel")
+    lab.volume("sensor", tag("orb", r=10), "oil")
+    lab.surface("cathode", type="dielectric_metal", skin="sensor", REFLECTIVITY=0.3, EFFICIENCY=0.8)
+    places = itertools.product(np.linspace(-180, 180, 9), np.arange(64) * np.pi / 32)
+    for copy, (y, angle) in enumerate(places):
+        at = 30 + (210 + gap) * np.cos(angle), y, (210 + gap) * np.sin(angle)
+        lab.place("sensor", at=at, name=f"sensor{copy}", copy=copy)
+    return lab
+
+
 def cascade():
     """Each photon of 250 nm becomes four on average, and the walls detect them all."""
     lab = Lab(300)

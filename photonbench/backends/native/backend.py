@@ -57,6 +57,10 @@ class Plan:
     hits_each: float
     reads_raw: bool  # whether the kernel checks the rows that it reads
 
+    @property
+    def has_branches(self) -> bool:
+        return any(part.tables.constants.get("kHasBranches") for part in self.parts)
+
     def read(self, rows: range) -> DeviceArray:
         light = self.job.light
         return (light.raw_rows if self.reads_raw else light.rows)(rows.start, rows.stop)

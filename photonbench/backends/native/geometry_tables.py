@@ -9,16 +9,18 @@ from photonbench.backends.native.solid_table import SolidTable
 from photonbench.backends.native.tables import Tables, int_rows
 from photonbench.backends.native.tree_table import TreeTable
 from photonbench.errors import InputError
-from photonbench.geometry.bvh import WIDTH
+from photonbench.geometry.cores import core_of
 from photonbench.geometry.layout import Layout
 
+VOLUME_KINDS = 9  # a GPU has three queues for each, and 32 in all
 _MOST_LISTED = 2  # daughters that are quicker to test than a node of a tree
+_COSTLY_DAUGHTERS = 512  # among more, a flight takes a GPU many times as long as other work
 _MOST_ANCESTRY_BITS = 64
 
 NO_GEOMETRY = Tables(
     dict.fromkeys(("volumes", "placements", "ways_up", "uses", "faces", "instructions", "triangles", "nodes"), 0),
     {
-        **dict.fromkeys(("kHasRotations", "kHasChoices", "kHasTrees", "kHasCostlyVolumes"), False),
+        **dict.fromkeys(("kHasRotations", "kHasChoices", "kHasTrees", "kHasCores"), False),
         **SolidTable([], TreeTable()).constants(),
         "kTreeStack": 1,
     },
@@ -31,10 +33,8 @@ def geometry_tables(layout: Layout, coord: np.dtype) -> Tables:
     trees = TreeTable()
     shapes = SolidTable(layout.shapes, trees)
     solids = np.array([shapes.solids[shape] for shape in layout.shapes])
-    first, counts = layout.first_daughter[:-1], np.diff(layout.first_daughter)
-    roots = np.full(len(counts), -1)
-    for volume in np.flatnonzero(counts > _MOST_LISTED):
-        roots[volume] = trees.add(layout.bounds[first[volume] : first[volume] + counts[volume]], first[volume])
+    counts = np.diff(layout.first_daughter)
+    first, listed, roots = _lists_and_trees(layout, trees)
 
     uses = np.argsort(layout.volume_of, kind="stable")
     use_counts = np.bincount(layout.volume_of)
@@ -48,9 +48,9 @@ def geometry_tables(layout: Layout, coord: np.dtype) -> Tables:
             f"the limit is {_MOST_ANCESTRY_BITS}. Repeat fewer volumes within each other."
         )
 
-    listed, costly, mothers = np.where(roots < 0, counts, 0), counts > WIDTH, layout.mother_of
+    kinds, mothers = _kinds(layout, solids[:, 0], counts), layout.mother_of
     fields = {
-        "volumes": int_rows(solids, first, listed, roots, choice_bits, upright, costly),
+        "volumes": int_rows(solids, first, listed, roots, choice_bits, upright, kinds),
         "placements": _placements(layout, int_rows(solids[layout.volume_of], layout.volume_of, choices), coord),
         "ways_up": int_rows(mothers, first_use[mothers], choice_bits[mothers]),
         "uses": uses.astype(np.int32),
@@ -63,12 +63,33 @@ def geometry_tables(layout: Layout, coord: np.dtype) -> Tables:
         "kHasRotations": not upright.all(),
         "kHasChoices": ancestry_bits > 0,
         "kHasTrees": bool((roots >= 0).any()),
-        "kHasCostlyVolumes": bool(costly.any()),
+        "kHasCores": bool(listed[roots >= 0].any()),
+        "kCostlyKinds": int(kinds[counts > _COSTLY_DAUGHTERS].max(initial=-1)) + 1,
         **shapes.constants(),
         "kTreeStack": trees.stack_size(),
     }
     types = {"Forms": f"FormList<{', '.join(shapes.forms)}>", "Ancestry": "u32" if ancestry_bits < 32 else "u64"}
     return Tables(fields, constants, types)
+
+
+def _lists_and_trees(layout: Layout, trees: TreeTable) -> tuple[Ints, Ints, Ints]:
+    """By volume: the first daughter to test one by one, how many, and the root of a tree of the others, or -1."""
+    first, listed = layout.first_daughter[:-1].copy(), np.diff(layout.first_daughter)
+    roots = np.full(len(listed), -1)
+    for volume in np.flatnonzero(listed > _MOST_LISTED).tolist():
+        daughters, core = first[volume] + np.arange(listed[volume]), core_of(layout, volume)
+        listed[volume] = core is not None
+        if core is not None:
+            first[volume], daughters = core, daughters[daughters != core]
+        roots[volume] = trees.add(layout.bounds[daughters], daughters)
+    return first, listed, roots
+
+
+def _kinds(layout: Layout, forms: Ints, daughter_counts: Ints) -> Ints:
+    """One for each count of daughters, form and material, the most daughters first. Of too many, near ones merge."""
+    _, materials = np.unique([volume.material for volume in layout.volumes], return_inverse=True)
+    traits, ranks = np.unique(np.column_stack([-daughter_counts, forms, materials]), axis=0, return_inverse=True)
+    return ranks.ravel() * min(VOLUME_KINDS, len(traits)) // len(traits)
 
 
 def _placements(layout: Layout, contents: Array, coord: np.dtype) -> Array:

@@ -1,5 +1,6 @@
 """The kernel on a GPU, through CuPy. Kernels run on the current stream, and copies on two of their own beside it."""
 
+import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,8 +15,9 @@ from photonbench.arrays import Array, DeviceArray
 from photonbench.backends.base import Job, Settings
 from photonbench.backends.native.backend import Harvest, Landing, NativeBackend, Plan, Takeoff
 from photonbench.backends.native.compilers import compile_for_amd
+from photonbench.backends.native.geometry_tables import VOLUME_KINDS
 from photonbench.backends.native.nvrtc import compile_for_nvidia
-from photonbench.backends.native.program import DOUBLE, SINGLE, FloatTypes, Program
+from photonbench.backends.native.program import SINGLE, Program
 from photonbench.backends.native.work import FOLLOWED, Work
 from photonbench.errors import BackendError
 from photonbench.results.batch import Batch
@@ -23,26 +25,28 @@ from photonbench.results.machine import usable_cores
 from photonbench.scene.scene import Scene
 from photonbench.sources.generated import GeneratedLight
 
-BLOCK_THREADS = 64  # few, so that the pools of a block fit the 48 KB of shared memory that it may declare
-_BLOCKS_AT_ONCE = {SINGLE: 10, DOUBLE: 6}  # on a multiprocessor: 96 and 168 registers a thread
-_MOST_BLOCKS = 16  # for each multiprocessor; those that find no photon left end at once
+_MOST_POOL_BYTES = 195 * 2**10  # of shared memory; the rest is the cache
+_BLOCK_THREADS = 512  # which leaves each 128 registers
+_FEWEST_A_BLOCK = 64  # photons
+_GENERATING_THREADS = 128
 
 _DEVICE_BATCH = 2**25  # photons that are on the device: long beside the last photons' flights and the host's turn
 _HOST_BATCH = 2**21  # photons that cross the bus: short enough that copies and work overlap
 _DEVICE_SHARE = 8  # a batch takes at most this part of the device's memory; three are alive at a time
 _HOST_BYTES = 2**30
-_STAGED_AT_ONCE = 2**16  # photons that one thread copies to pinned memory
+_STAGED_AT_ONCE = 2**17  # photons that one thread copies to pinned memory
 _MOST_STAGING_THREADS = 16
 
 _INSTALL = "Install photonbench with the extra [cuda13], or [cuda12] for a driver older than 580"
 
 
-def gpu_constants(floats: FloatTypes, keep: frozenset[str]) -> dict[str, bool | int]:
+def gpu_constants(keep: frozenset[str], pool_bytes: int = _MOST_POOL_BYTES) -> dict[str, bool | int]:
     """What launch/fly_on_gpu.h needs in `config.h`."""
     return {
         "kFollowsSteps": bool(keep & FOLLOWED),
-        "kBlockThreads": BLOCK_THREADS,
-        "kBlocksAtOnce": _BLOCKS_AT_ONCE[floats.coord],
+        "kPoolBytes": pool_bytes,
+        "kBlockThreads": _BLOCK_THREADS,
+        "kVolumeKinds": VOLUME_KINDS,
     }
 
 
@@ -53,15 +57,17 @@ class GpuBackend(NativeBackend):
     def __init__(self, scene: Scene, settings: Settings) -> None:
         start = perf_counter()
         import cupy
-        import cupyx
 
-        self._cp, self._empty_pinned = cupy, cupyx.empty_pinned
+        self._cp = cupy
         self._stagers = ThreadPoolExecutor(settings.threads or min(usable_cores(), _MOST_STAGING_THREADS))
         with _device_errors(cupy):
             self._device = cupy.cuda.Device(settings.device % cupy.cuda.runtime.getDeviceCount())
             self._device.use()
             self._memory = self._device.mem_info[1]
-            self._most_blocks = _MOST_BLOCKS * self._device.attributes["MultiProcessorCount"]
+            attributes = self._device.attributes
+            self._multiprocessors = attributes["MultiProcessorCount"]
+            shared = attributes["MaxSharedMemoryPerBlock" + ("" if cupy.cuda.runtime.is_hip else "Optin")]
+            self._pool_bytes = min(shared, _MOST_POOL_BYTES)
             self._uploads, self._downloads = cupy.cuda.Stream(non_blocking=True), cupy.cuda.Stream(non_blocking=True)
             started = perf_counter() - start
             super().__init__(scene, settings)
@@ -89,10 +95,13 @@ class GpuBackend(NativeBackend):
             code = compile_for_amd(program, runtime.getDeviceProperties(self._device.id)["gcnArchName"].decode())
         else:
             code = compile_for_nvidia(program, int(self._device.compute_capability))
-        return self._cp.RawModule(path=str(code)).get_function(function)
+        kernel = self._cp.RawModule(path=str(code)).get_function(function)
+        if program.entry == self.entry and not runtime.is_hip:
+            kernel.max_dynamic_shared_size_bytes = self._pool_bytes
+        return kernel
 
     def _constants(self, job: Job) -> dict[str, bool | int]:
-        return gpu_constants(self.floats, job.keep)
+        return gpu_constants(job.keep, self._pool_bytes)
 
     def _batch_limits(self, job: Job) -> tuple[int, int]:
         on_device = isinstance(job.light, GeneratedLight) or not isinstance(job.light.raw_rows(0, 0), np.ndarray)
@@ -112,15 +121,17 @@ class GpuBackend(NativeBackend):
 
         def take_off() -> Landing:
             work = Work(cp, plan.job, rows, photons, plan.hits_each)
-            blocks = -(-len(rows) // BLOCK_THREADS)
             if generator := plan.generator:
                 with clock.timing("generate"):
-                    generator.kernel((blocks,), (BLOCK_THREADS,), (generator.argument(work),))
+                    blocks = -(-len(rows) // _GENERATING_THREADS)
+                    generator.kernel((blocks,), (_GENERATING_THREADS,), (generator.argument(work),))
             if staged is not None:
                 cp.cuda.get_current_stream().wait_event(self._uploads.record())
             argument = plan.argument(work)
+            blocks = min(-(-len(rows) // _FEWEST_A_BLOCK), self._multiprocessors)
+            pool_bytes = 0 if plan.has_branches else self._pool_bytes
             with clock.timing("propagate"):
-                plan.kernel((min(blocks, self._most_blocks),), (BLOCK_THREADS,), (argument,))
+                plan.kernel((blocks,), (_BLOCK_THREADS,), (argument,), shared_mem=pool_bytes)
             return lambda: self._land(work, clock, staged)
 
         return take_off
@@ -130,7 +141,7 @@ class GpuBackend(NativeBackend):
         if not isinstance(plan.read(rows[:0]), np.ndarray):
             photons = self._cp.asarray(plan.read(rows))
             return photons.copy() if photons.data.ptr % 16 else photons, None
-        staged = self._empty_pinned((len(rows), 4, 4), np.float32)
+        staged = self._empty_pinned((len(rows), 4, 4), SINGLE)
 
         def stage(start: int) -> None:
             part = rows[start : start + _STAGED_AT_ONCE]
@@ -149,23 +160,30 @@ class GpuBackend(NativeBackend):
             counts = work.counters.get().tolist()
         with clock.timing("download"):
             arrays, tally = work.gather(counts)
-        copies = {name: self._pinned_like(array) for name, array in arrays.items()}
-        self._downloads.wait_event(self._cp.cuda.get_current_stream().record())
-        with self._downloads, clock.timing("download"):
-            for name, array in arrays.items():
-                if array.size:
-                    array.get(out=copies[name], blocking=False)
+        on_device = {name: array for name, array in arrays.items() if not isinstance(array, np.ndarray)}
+        if on_device:
+            arrays |= self._download(on_device, clock)
 
         def harvest() -> Batch:
             with _range("download"):
                 self._downloads.synchronize()
-            arrays.clear()  # only now may their memory be used again
-            return work.batch(counts, copies, tally, clock.seconds())
+            on_device.clear()  # only now may their memory be used again
+            return work.batch(counts, arrays, tally, clock.seconds())
 
         return harvest
 
-    def _pinned_like(self, array: DeviceArray) -> Array:
-        return (self._empty_pinned if array.size else np.empty)(array.shape, array.dtype)
+    def _download(self, arrays: dict[str, DeviceArray], clock: "_Clock") -> dict[str, Array]:
+        """Copies that are whole once `_downloads` has run dry."""
+        copies = {name: self._empty_pinned(array.shape, array.dtype) for name, array in arrays.items()}
+        self._downloads.wait_event(self._cp.cuda.get_current_stream().record())
+        with self._downloads, clock.timing("download"):
+            for name, array in arrays.items():
+                array.get(out=copies[name], blocking=False)
+        return copies
+
+    def _empty_pinned(self, shape: tuple[int, ...], dtype: np.dtype) -> Array:
+        """As `cupyx.empty_pinned`, whose import would lengthen a short run by a quarter of a second."""
+        return np.ndarray(shape, dtype, self._cp.cuda.alloc_pinned_memory(math.prod(shape) * dtype.itemsize))
 
 
 class _Clock:
@@ -189,8 +207,8 @@ class _Clock:
         self._events.append((phase, start, stop))
 
     def seconds(self) -> dict[str, float]:
-        """Once all is done."""
         for phase, start, stop in self._events:
+            stop.synchronize()
             self.add(phase, self._cuda.get_elapsed_time(start, stop) / 1e3)
         return self._seconds
 

@@ -121,7 +121,7 @@ class SolidTable:
             normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
             normals /= np.sqrt(elementary.dot(normals, normals))[:, None]
             boxes = np.stack([corners.min(axis=1), corners.max(axis=1)], axis=1)
-            self._mesh_roots[mesh] = self._trees.add(boxes, sum(map(len, self._triangles)))
+            self._mesh_roots[mesh] = self._trees.add(boxes, np.arange(len(boxes)) + sum(map(len, self._triangles)))
             self._triangles.append(np.concatenate([corners, normals[:, :, None]], axis=2))
         return self._mesh_roots[mesh]
 

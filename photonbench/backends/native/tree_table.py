@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from photonbench.arrays import Array, Floats
+from photonbench.arrays import Array, Floats, Ints
 from photonbench.backends.native.face_table import padded
 from photonbench.geometry.bvh import EMPTY, WIDTH, build_bvh
 
@@ -15,13 +15,13 @@ class TreeTable:
         self._trees: list[Array] = []
         self._size = self._depth = 0
 
-    def add(self, boxes: Floats, first_item: int) -> int:
-        """The root of a tree whose leaves are the items from `first_item` on."""
+    def add(self, boxes: Floats, items: Ints) -> int:
+        """The root of a tree whose leaves are the items, one for each box."""
         tree, root = build_bvh(boxes), self._size
         nodes = np.empty(len(tree.children), _NODE)
         nodes["sides"] = padded(tree.bounds).reshape(-1, WIDTH, 6).transpose(0, 2, 1)
         children = np.where(tree.children == EMPTY, -1, tree.children)  # no ray meets an empty slot's box
-        nodes["children"] = np.where(children < 0, children - first_item, children + root)
+        nodes["children"] = np.where(children < 0, ~items[~np.minimum(children, -1)], children + root)
         self._trees.append(nodes)
         self._size += len(nodes)
         self._depth = max(self._depth, tree.depth)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from photonbench.arrays import Array, DeviceArray
+from photonbench.arrays import Array, DeviceArray, on_host
 from photonbench.backends.base import Job
 from photonbench.backends.native.tables import address_of
 from photonbench.photons.rows import in_hit_order
@@ -16,6 +16,7 @@ from photonbench.results.batch import Batch
 
 ROW_BYTES = 64
 FOLLOWED = frozenset({"seq", "record", "trace"})  # the outputs that are written at every step
+_FEW_HITS = 2**13  # which the host sorts and tallies in less time than a GPU takes to start on them
 
 _Counter = IntEnum(
     "_Counter",
@@ -80,11 +81,12 @@ class Work:
         found = counts[_Counter.HITS]
         if self._needs_hits and found > len(self._hits):
             raise TooManyHitsError(found / len(self.rows))
-        hits = self._hits[:found]
+        xp, hits, rows = self._xp, self._hits[:found], self._hit_rows[:found]
+        if len(hits) <= _FEW_HITS:
+            xp, hits, rows = np, on_host(hits), on_host(rows)
         if "hit" in job.keep:
-            order = self._xp.argsort(self._hit_rows[:found], kind="stable") if found > 1 else None
-            arrays["hit"] = hits.copy() if order is None else hits.take(order, axis=0)
-        return arrays, job.tally(self._xp, hits) if job.tally else None
+            arrays["hit"] = hits.take(xp.argsort(rows), axis=0)
+        return arrays, job.tally(xp, hits) if job.tally else None
 
     def batch(self, counts: list[int], arrays: dict[str, Array], tally: Any, seconds: dict[str, float]) -> Batch:
         """From what `gather` gave, now on the host."""

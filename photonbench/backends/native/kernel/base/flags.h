@@ -4,7 +4,6 @@
 #include "base/platform.h"
 
 enum Flag : u32 {
-  kNoStep = 0,
   kTorch = 0x4,
   kBulkAbsorbed = 0x8,
   kReemitted = 0x10,

@@ -1,42 +1,39 @@
-// The GPU's entry point. Warps stay until all photons are done, and a lane whose photon has ended takes another.
+// The GPU's entry point. One block fills a multiprocessor, and stays until all photons are done.
 #pragma once
 
-#include "launch/pool.h"
+#include "launch/queues.h"
 #include "transport/life.h"
 
-INLINE Need need_of(const Geometry& geometry, const Photon& photon) {
-  if (photon.event.process != kNoProcess) return photon.event.process == kBoundary ? kBoundaryEvent : kBulkEvent;
-  return kHasCostlyVolumes && load(geometry.volumes + photon.place.volume).costly ? kCostlyFlight : kCheapFlight;
+// A row of the input for each lane that wants one; it may lie beyond the last. All lanes must make the call.
+INLINE u32 next_row(const Work& work, bool wants) {
+  const Lanes lanes = lanes_where(wants);
+  if (!lanes) return 0;
+  return from_lane(own_lane() ? 0 : u32(atomic_add(work.counters + kNextRow, count_of(lanes))), 0) + rank_among(lanes);
 }
 
-// A warp is as slow as its slowest lane. So each of its turns does one kind of work, on as many lanes as it can fill.
+// Flights and events have rounds of their own, since the code of both would not fit the instruction cache.
 INLINE void fly_in_company(const Launch& launch, Totals& totals, DirectHits& hits) {
-  __shared__ Pool::Memory memory[kBlockThreads / kLanes];
-  Pool pool(memory[threadIdx.x / kLanes]);
+  extern __shared__ int4 pool_memory[];
+  const Geometry& geometry = launch.geometry;
+  Pool pool(*reinterpret_cast<Pool::Memory*>(pool_memory), (u32(launch.work.count) - 1) / gridDim.x + 1);
   Branches<kHasBranches> no_branches;
-  Photon photon{};
-  Need need = kBirth;
-  KEEP_ROLLED for (bool rows_left = true;;) {
-    const Need turn = pool.gather(need, photon, rows_left);
-    const bool takes_part = need == turn;
-    bool flying = false;
-    if (turn != kBirth) {
-      if (takes_part) flying = take_step<true>(launch, photon, no_branches, totals, hits);
-    } else if (rows_left) {
-      const Lanes lanes = lanes_where(takes_part);
-      const u32 first =
-          from_first_lane(own_lane() ? 0 : u32(atomic_add(launch.work.counters + kNextRow, count_of(lanes))));
-      const u32 row = first + rank_among(lanes);
-      rows_left = first + count_of(lanes) < launch.work.count;
-      if (takes_part && row < launch.work.count) flying = give_birth(launch, row, photon, totals, hits);
-    } else {
-      return;
-    }
-    if (takes_part) need = flying ? need_of(launch.geometry, photon) : kBirth;
+  KEEP_ROLLED for (u32 lengths; lengths = pool.lengths(), lanes_where(lengths);) {
+    pool.serve(flights_to_serve(lengths), lengths, [&](Photon& photon, int queue) {
+      const u32 row = next_row(launch.work, queue == kBirths);
+      if (queue == kNoQueue || (queue == kBirths && row >= launch.work.count)) return kNoQueue;
+      if (queue == kBirths && !give_birth(launch, row, photon, totals, hits)) return kBirths;
+      fly_to_event(launch, photon, heading_of(geometry, photon));
+      return event_queue(geometry, photon);
+    });
+    pool.serve(kEventQueues, pool.lengths(), [&](Photon& photon, int queue) {
+      if (queue == kNoQueue) return kNoQueue;
+      const bool flies_on = end_step(launch, photon, heading_of(geometry, photon), no_branches, totals, hits);
+      return flies_on ? flight_queue(geometry, photon) : kBirths;
+    });
   }
 }
 
-extern "C" __global__ void __launch_bounds__(kBlockThreads, kBlocksAtOnce)
+extern "C" __global__ void __launch_bounds__(kBlockThreads, 1)
     fly_photons(const BY_REFERENCE_TO_CONSTANT Launch launch) {
   Totals totals;
   DirectHits hits;

@@ -1,70 +1,84 @@
-// Photons that wait in shared memory for a turn of their warp.
+// The photons of one block, in shared memory. Each waits in a queue, and all warps serve some queues together in a
+// round.
 #pragma once
 
 #include "launch/warp.h"
 #include "transport/photon.h"
 
-// What a lane, or a slot of the pool, needs next. One without a photon needs a birth.
-enum Need : int { kBirth, kCheapFlight, kBulkEvent, kBoundaryEvent, kCostlyFlight };
-constexpr int kNeeds = kHasCostlyVolumes ? 5 : 4;
+constexpr int kQueues = 32, kNoQueue = -1;
+using Queues = u32;  // a bit for each
 
-// Lanes and slots only ever swap, so the pool cannot overflow. Every lane holds the same copy of this object.
+// All threads of the block must make each call.
 class Pool {
- public:
-  static constexpr int kWords = sizeof(Photon) / 4, kPlaces = 2 * kLanes;
-  struct Memory {
-    u32 words[kWords][kPlaces];            // word by word, so that lanes use different banks
-    unsigned char slots[kNeeds][kPlaces];  // a stack for each need
+  // An odd number of words, so that neighbours start in different banks.
+  struct Slot {
+    alignas(Photon) unsigned char bytes[(sizeof(Photon) / alignof(Photon) | 1) * alignof(Photon)];
   };
 
-  INLINE explicit Pool(Memory& memory) : memory_(memory) {
-    for (int slot = own_lane(); slot < kPlaces; slot += kLanes) memory_.slots[kBirth][slot] = slot;
-    share_writes();
+  // A ticket is a place in a queue, times kQueues, plus that queue.
+  using Short = unsigned short;
+  static constexpr Short kNoTicket = 0xFFFF;
+  static constexpr u32 kMostSlots = kNoTicket / kQueues;
+  static constexpr u32 kSlotsThatFit = (kPoolBytes - 512) / (sizeof(Slot) + 2 * sizeof(Short));
+
+ public:
+  static constexpr u32 kSlots = (kSlotsThatFit < kMostSlots ? kSlotsThatFit : kMostSlots) / kLanes * kLanes;
+
+  struct Memory {
+    Slot slots[kSlots];
+    Short tickets[kSlots];    // by slot
+    Short order[kSlots];      // the slots of this round, queue by queue
+    u32 lengths[2][kQueues];  // one is read while the other is reset
+    u32 taken;                // of `order`
+  };
+  static_assert(sizeof(Memory) <= kPoolBytes, "the launch gives no more");
+
+  // Up to `wanted` slots start in queue 0.
+  INLINE Pool(Memory& memory, u32 wanted) : memory_(memory), used_(lesser(wanted, kSlots)) {
+    for (u32 slot = threadIdx.x; slot < used_; slot += kBlockThreads) memory_.tickets[slot] = slot * kQueues;
+    if (threadIdx.x < kQueues) memory_.lengths[0][threadIdx.x] = threadIdx.x ? 0 : used_;
   }
 
-  // Picks the commonest need, and swaps photons that have it into as many lanes as it can. Updates `need` and
-  // `photon` of those lanes. Returns kBirth when `may_give_birth` is false only if no photon is left.
-  INLINE Need gather(Need& need, Photon& photon, bool may_give_birth) {
-    Lanes lanes[kNeeds];
-    int turn = kBirth, most = 0, in_pool = 0;
-    UNROLL for (int each = kBirth; each < kNeeds; ++each) {
-      lanes[each] = lanes_where(need == each);
-      const int count = count_of(lanes[each]) + waiting_[each];
-      if (count > most && (each != kBirth || may_give_birth)) turn = each, most = count, in_pool = waiting_[each];
-    }
+  // Waits for the last round to end. Each lane gets the length of the queue that has its number.
+  INLINE u32 lengths() const {
+    __syncthreads();
+    return own_lane() < kQueues ? memory_.lengths[parity_][own_lane()] : 0;
+  }
 
-    const int depth = in_pool - 1 - rank_among(lanes_where(need != turn));
-    const bool swaps = need != turn && depth >= 0;
-    const Lanes swapping = lanes_where(swaps);
-    Lanes alike = 0;  // the swapping lanes with this one's need
-    int top = 0;
-    UNROLL for (int each = kBirth; each < kNeeds; ++each) {
-      if (need == each) alike = lanes[each] & swapping, top = waiting_[each];
-      waiting_[each] += each == turn ? -count_of(swapping) : count_of(lanes[each] & swapping);
+  // Calls turn(photon, queue) for each slot of the `served` queues, and puts the slot in the queue that it returns.
+  // kNoQueue drops it. The lanes of a warp make that call together; those that are left over get kNoQueue.
+  template <class Turn>
+  INLINE void serve(Queues served, u32 lengths, Turn turn) {
+    const u32 count = line_up(served, lengths);
+    KEEP_ROLLED for (u32 first = from_lane(threadIdx.x, 0); first < count;) {
+      const bool has_slot = first + own_lane() < count;
+      const u32 slot = has_slot ? memory_.order[first + own_lane()] : 0;
+      const int next =
+          turn(reinterpret_cast<Photon&>(memory_.slots[slot]), has_slot ? memory_.tickets[slot] % kQueues : kNoQueue);
+      if (has_slot) {
+        memory_.tickets[slot] =
+            next == kNoQueue ? kNoTicket : atomicAdd(&memory_.lengths[parity_][next], 1) * kQueues + next;
+      }
+      first = from_lane(own_lane() ? 0 : atomicAdd(&memory_.taken, kLanes), 0);
     }
-    if (swaps) {
-      const int slot = memory_.slots[turn][depth];
-      memory_.slots[need][top + rank_among(alike)] = slot;
-      swap(photon, slot);
-      need = Need(turn);
-    }
-    share_writes();
-    return Need(turn);
   }
 
  private:
-  INLINE void swap(Photon& photon, int slot) {
-    struct Words {
-      u32 at[kWords];
-    } words = reinterpret_bits<Words>(photon);
-    UNROLL for (int i = 0; i < kWords; ++i) {
-      const u32 incoming = memory_.words[i][slot];
-      memory_.words[i][slot] = words.at[i];
-      words.at[i] = incoming;
+  // Moves the slots of the `served` queues into `order`, and returns their number.
+  INLINE u32 line_up(Queues served, u32 lengths) {
+    const u32 leaving = u64(served) >> own_lane() & 1 ? lengths : 0, end = sum_up_to_own_lane(leaving);
+    KEEP_ROLLED for (u32 slot = threadIdx.x; slot - own_lane() < used_; slot += kBlockThreads) {
+      const u32 ticket = slot < used_ ? memory_.tickets[slot] : kNoTicket, queue = ticket % kQueues;
+      const u32 start = from_lane(end - leaving, queue);
+      if (ticket != kNoTicket && served >> queue & 1) memory_.order[start + ticket / kQueues] = slot;
     }
-    photon = reinterpret_bits<Photon>(words);
+    parity_ ^= 1;
+    if (threadIdx.x < kQueues) memory_.lengths[parity_][threadIdx.x] = lengths - leaving;
+    if (threadIdx.x == 0) memory_.taken = kBlockThreads;  // each warp starts with its own threads' places
+    __syncthreads();
+    return from_lane(end, kLanes - 1);
   }
 
   Memory& memory_;
-  int waiting_[kNeeds] = {kPlaces};
+  u32 used_, parity_ = 0;
 };

@@ -64,22 +64,23 @@ class RayProbe {
 class PointProbe {
  public:
   PointProbe() = default;
-  INLINE explicit PointProbe(const Ray& ray)
-      : point_{float(ray.origin.x), float(ray.origin.y), float(ray.origin.z)}, padding_(box_padding(ray)) {}
+  INLINE explicit PointProbe(const Ray& ray) {
+    const float padding = box_padding(ray), point[3] = {float(ray.origin.x), float(ray.origin.y), float(ray.origin.z)};
+    UNROLL for (int axis = 0; axis < 3; ++axis) least_[axis] = point[axis] - padding,
+                                                most_[axis] = point[axis] + padding;
+  }
 
   INLINE Entries entries(const BvhNode* node, float) const {
-    Entries outside{{0, 0, 0, 0}};
+    Entries found{{0, 0, 0, 0}};
     UNROLL for (int axis = 0; axis < 3; ++axis) {
       const BvhNode::Planes low = load(node->sides + axis), high = load(node->sides + axis + 3);
-      EACH_OF_FOUR(i)
-      outside.at[i] = greater(greater(low.at[i] - point_[axis], point_[axis] - high.at[i]), outside.at[i]);
+      EACH_OF_FOUR(i) found.at[i] = (low.at[i] <= most_[axis]) & (least_[axis] <= high.at[i]) ? found.at[i] : kMissed;
     }
-    EACH_OF_FOUR(i) outside.at[i] = outside.at[i] <= padding_ ? 0 : kMissed;
-    return outside;
+    return found;
   }
 
  private:
-  float point_[3], padding_;
+  float least_[3], most_[3];
 };
 
 struct alignas(8) Pending {

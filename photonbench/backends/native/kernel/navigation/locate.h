@@ -39,10 +39,14 @@ struct Holder {
 INLINE Holder daughter_holding(const Geometry& geometry, const Volume& volume, const Ray& ray, int excluded,
                                Sides counted = kAhead) {
   Holder holder;
-  each_daughter<PointProbe>(geometry, volume, ray, 0, [&](int daughter) ALWAYS_INLINE {
-    if (daughter == excluded || daughter < holder.placement) return;
+  coord limit = 0;
+  each_daughter<PointProbe>(geometry, volume, ray, limit, [&](int daughter) ALWAYS_INLINE {
+    const bool is_core = kHasCores && volume.tree >= 0 && volume.listed && daughter == volume.first_daughter;
+    if (!is_core && (daughter == excluded || daughter < holder.placement)) return;
     const Solid solid = load(&geometry.placements[daughter].content).solid;
     const Sides sides = sides_of(geometry, solid, Frame(geometry, daughter).ray_in(ray));
+    if (is_core && sides != kNeither) limit = -1;  // no sibling is near; see geometry/cores.py
+    if (is_core && daughter == excluded) return;
     if (sides & counted) holder.placement = daughter, holder.sides = sides;
     holder.passed_face |= sides == kBehind;
   });
@@ -73,7 +77,7 @@ INLINE void descend_while_inside(const Geometry& geometry, Cursor& cursor, Stops
 }
 
 // From any place, with nothing known.
-OUT_OF_LINE Cursor locate(const Geometry& geometry, Place start, Ray ray) {
+INLINE Cursor locate(const Geometry& geometry, Place start, Ray ray) {
   Cursor cursor{start, ray};
   climb_while_outside(geometry, cursor);
   descend_while_inside(geometry, cursor, [](int) ALWAYS_INLINE { return false; });

@@ -51,10 +51,10 @@ struct Solid {
 struct alignas(16) Volume {
   Solid solid;
   int first_daughter, listed;  // daughters to test one by one
-  int tree;                    // or the root of a tree of them; else -1
+  int tree;                    // the root of a tree of the others, or -1. Beside a tree only a core is listed
   int choice_bits;             // enough to tell this volume's placements apart
   int upright;                 // whether no path from the world to it has a rotation
-  int costly;                  // whether a step in it takes many times the usual work
+  int kind;                    // below kVolumeKinds; steps in volumes of one kind take much the same work
 };
 
 struct Placement {

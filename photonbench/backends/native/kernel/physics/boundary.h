@@ -49,11 +49,3 @@ INLINE Flag meet_boundary(const Optics& optics, Light& light, const Boundary& bo
   if constexpr (kSingle) light.direction = nearer_unit(light.direction);  // or many reflections' rounding adds up
   return flag;
 }
-
-// The models that draw a direction until one is accepted, which takes many times a plain boundary's work.
-constexpr int kModelsOfManyTries =
-    kSurfaceModels & ~(1 << kSmoothDielectric | 1 << kMirror | 1 << kCoated | 1 << kInert | 1 << kBlack);
-
-INLINE bool takes_many_tries(const Optics& optics, int surface) {
-  return kModelsOfManyTries && surface >= 0 && kModelsOfManyTries >> load(optics.surface_codes + surface).x & 1;
-}

@@ -22,20 +22,10 @@ INLINE Cursor look_beyond(const Launch& launch, Place place, const Ray& ray, con
   return beyond;
 }
 
-// Whether looking beyond a boundary starts with a search among many daughters.
-INLINE bool is_costly_beyond(const Geometry& geometry, const Photon& photon) {
-  const int volume = photon.event.placement <= Obstacle::kOwnSolid
-                         ? load(geometry.ways_up + photon.place.placement).mother
-                         : load(&geometry.placements[photon.event.placement].content).volume;
-  return kHasCostlyVolumes && volume >= 0 && load(geometry.volumes + volume).costly;
-}
-
-// `ray` is the photon's, on the boundary. If it `may_wait` and much work lies ahead, nothing happens yet.
-INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray, bool may_wait, Stream& stream,
-                            Outcome& outcome) {
+// `ray` is the photon's, on the boundary.
+INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray, Stream& stream, Outcome& outcome) {
   const Geometry& geometry = launch.geometry;
   const Labels& labels = launch.labels;
-  if (may_wait && is_costly_beyond(geometry, photon)) return;
   const Obstacle obstacle{0, greater(photon.event.placement, Obstacle::kOwnSolid), photon.event.face};
 
   // Where a volume overlaps the one that the photon leaves and ends at the same face, Geant4 lingers in it.
@@ -59,7 +49,6 @@ INLINE void end_at_boundary(const Launch& launch, Photon& photon, const Ray& ray
   }
 
   const SurfaceChoice choice = surface_between(geometry, labels, photon.place, beyond.place);
-  if (may_wait && takes_many_tries(launch.optics, choice.surface)) return;
   const Boundary boundary{vector_of<real>(facing_normal(geometry, photon.place, obstacle, ray)),
                           load(labels.volumes + photon.place.volume).material,
                           load(labels.volumes + beyond.place.volume).material, choice.surface};

@@ -35,7 +35,6 @@ struct Branches<true> {
     photon.first_line = false;
     photon.flags_met |= kReemitted;
     ++photon.steps;
-    photon.event.process = kNoProcess;
     draw_depths(photon.light, photon.address(launch.work));
     emission.drawn = stream.drawn();
     size -= ++emission.emitted == emission.count;

@@ -56,10 +56,19 @@ struct Launch {
 struct Totals {
   u64 steps = 0;
   u32 absorbed = 0, escaped = 0;
+  u32 least_wavelength = 0, greatest_wavelength = 0;  // as in the counters
+
+  INLINE void note_wavelength(float wavelength) {
+    least_wavelength = greater(least_wavelength, ~reinterpret_bits<u32>(wavelength));
+    greatest_wavelength = greater(greatest_wavelength, reinterpret_bits<u32>(wavelength));
+  }
 
   INLINE void add_to(u64* counters) const {
     if (steps) atomic_add(counters + kStepCount, steps);
     if (absorbed) atomic_add(counters + kAbsorbedCount, absorbed);
     if (escaped) atomic_add(counters + kEscapedCount, escaped);
+    if (greatest_wavelength == 0) return;
+    atomic_raise(counters + kLeastWavelength, least_wavelength);
+    atomic_raise(counters + kGreatestWavelength, greatest_wavelength);
   }
 };

@@ -1,4 +1,4 @@
-// A photon's life: its birth and its steps. Both return whether it flies on.
+// A photon's life: its birth and its steps. A bool that they return says whether it flies on.
 #pragma once
 
 #include "transport/boundary.h"
@@ -14,20 +14,17 @@ INLINE bool give_birth(const Launch& launch, u32 row, Photon& photon, Totals& to
   const Vector<float> heading = xyz(load(&input->direction));
   if (work.checks_rows && !is_plainly_sound(position, heading, polarization)) {
     atomic_raise(work.counters + kHasUnsoundRows, 1);
-    photon = {};  // or a GPU would keep the last photon in registers throughout a birth
     return false;
   }
   const Vec direction = unit(vector_of<real>(heading));
   const u32 flag = work.has_birth_flags ? load(&input->words).x : u32(kTorch);
-  atomic_raise(work.counters + kLeastWavelength, ~reinterpret_bits<u32>(polarization.w));
-  atomic_raise(work.counters + kGreatestWavelength, reinterpret_bits<u32>(polarization.w));
+  totals.note_wavelength(polarization.w);
 
   const Ray ray = advanced({vector_of<coord>(xyz(position)), vector_of<coord>(direction), 0}, 0);
   const Cursor cursor = locate(launch.geometry, Place(), ray);
   const bool is_outside = cursor.place.is_beyond_world();
   photon.start(work.seed);
   photon.move_to(is_outside ? Place() : cursor.place, cursor.ray);
-  photon.event = {kNoProcess, 0, 0};
   photon.row = row;
   photon.steps = 0;
   photon.flags_met = flag;
@@ -47,55 +44,46 @@ INLINE bool give_birth(const Launch& launch, u32 row, Photon& photon, Totals& to
   return false;
 }
 
-// Moves the photon and its ray to the next event. One that the navigator loses stays where it is, with no event.
-INLINE void fly_to_event(const Launch& launch, Photon& photon, Ray& ray, int material) {
+// The first half of a step: on to the next event. A photon that the navigator loses stays where it is, with no event.
+INLINE void fly_to_event(const Launch& launch, Photon& photon, Coords heading) {
+  const int material = load(launch.labels.volumes + photon.place.volume).material;
   const Flight flight = plan_flight(launch.optics, photon.light, material);
   const Volume volume = load(launch.geometry.volumes + photon.place.volume);
+  Ray ray{photon.position, heading, photon.tolerance};
   const Obstacle obstacle = next_obstacle(launch.geometry, volume, ray, lesser(coord(flight.distance), kFar));
   const bool is_lost = !is_reached(obstacle);
   const coord distance = is_lost ? 0 : obstacle.distance;
   travel(photon.light, flight, real(distance));
   ray = advanced(ray, distance);
-  photon.move_to(photon.place, ray);
+  photon.move_along(ray);
   const Process process = obstacle.placement == Obstacle::kNone ? flight.process : kBoundary;
   const bool is_brief = (obstacle.placement == Obstacle::kOwnSolid) & (distance < 256 * ray.tolerance);
   photon.event = {is_lost ? kNoProcess : process, is_brief ? Event::kOwnEdge : obstacle.placement, obstacle.face};
 }
 
-// With kPutsOff, an event that takes much work waits for the next call, for which a warp gathers such photons.
-template <bool kPutsOff>
-INLINE Outcome fly_and_interact(const Launch& launch, Photon& photon, Branches<kHasBranches>& branches) {
+INLINE Outcome meet_event(const Launch& launch, Photon& photon, Coords heading, Branches<kHasBranches>& branches) {
   const int material = load(launch.labels.volumes + photon.place.volume).material;
-  Ray ray{photon.position, heading_in(launch.geometry, photon.place, photon.light.direction), photon.tolerance};
-  Outcome outcome{kNoStep, {photon.place.volume, -1, -1, kNoProcess, 0}};
-  const bool has_waited = kPutsOff && photon.event.process != kNoProcess, may_wait = kPutsOff && !has_waited;
-  if (!has_waited) fly_to_event(launch, photon, ray, material);
-
   const Process process = photon.event.process;
+  Outcome outcome{process == kAbsorption ? kBulkAbsorbed : kLost, {photon.place.volume, -1, -1, process, 0}};
+  if (process == kAbsorption || process == kNoProcess) return outcome;
   Stream stream(photon.address(launch.work));
   if (process == kBoundary) {
-    end_at_boundary(launch, photon, ray, may_wait, stream, outcome);
-  } else if (process == kAbsorption || process == kNoProcess) {
-    outcome.flag = process == kAbsorption ? kBulkAbsorbed : kLost;
-  } else if (may_wait) {
-    return outcome;
+    end_at_boundary(launch, photon, {photon.position, heading, photon.tolerance}, stream, outcome);
   } else if (kHasWls && (process == kWls || process == kWls2)) {
     shift_wavelength(launch, photon, process, material, stream, branches, outcome);
   } else if constexpr (kHasScattering) {
     scatter(launch.optics, photon.light, process, material, stream);
     outcome.flag = kScattered;
   }
-  outcome.trace.process = process;
   outcome.trace.draws += stream.drawn();
   return outcome;
 }
 
-template <bool kPutsOff, class Hits>
-INLINE bool take_step(const Launch& launch, Photon& photon, Branches<kHasBranches>& branches, Totals& totals,
-                      Hits& hits) {
-  const Outcome outcome = fly_and_interact<kPutsOff>(launch, photon, branches);
-  if (kPutsOff && outcome.flag == kNoStep) return true;
-  photon.event = {kNoProcess, 0, 0};
+// The second half.
+template <class Hits>
+INLINE bool end_step(const Launch& launch, Photon& photon, Coords heading, Branches<kHasBranches>& branches,
+                     Totals& totals, Hits& hits) {
+  const Outcome outcome = meet_event(launch, photon, heading, branches);
   ++photon.steps;
   ++totals.steps;
   photon.flags_met |= outcome.flag;
@@ -119,6 +107,9 @@ INLINE void fly_in_turn(const Launch& launch, Totals& totals, Hits& hits, NextRo
       if (row >= u64(launch.work.count)) return;
       flying = give_birth(launch, u32(row), photon, totals, hits);
     }
-    if (flying) flying = take_step<false>(launch, photon, branches, totals, hits);
+    if (!flying) continue;
+    const Coords heading = heading_of(launch.geometry, photon);
+    fly_to_event(launch, photon, heading);
+    flying = end_step(launch, photon, heading, branches, totals, hits);
   }
 }

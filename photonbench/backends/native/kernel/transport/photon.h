@@ -26,7 +26,7 @@ struct Lineage<true> {
 struct Event {
   static constexpr int kOwnEdge = -1;  // as kOwnSolid, but so soon that the photon may just have come round an edge
 
-  Process process;      // kNoProcess while the photon has yet to fly
+  Process process;      // kNoProcess if the navigator lost the photon
   int placement, face;  // of a boundary, as in `Obstacle`
 };
 
@@ -42,10 +42,14 @@ struct Photon : Lineage<kHasBranches> {
     return {key_or(work.seed), work.first_id + row, steps, !kHasBranches, work.round_keys};
   }
 
-  INLINE void move_to(Place to, const Ray& there) {
-    place = to;
+  INLINE void move_along(const Ray& there) {
     position = there.origin;
     tolerance = float(there.tolerance);
+  }
+
+  INLINE void move_to(Place to, const Ray& there) {
+    place = to;
+    move_along(there);
   }
 };
 
@@ -55,9 +59,13 @@ INLINE Coords heading_in(const Geometry& geometry, Place place, Vec direction) {
   return direction_in_place(geometry, place, sizeof(coord) > sizeof(real) ? nearer_unit(heading) : heading);
 }
 
+INLINE Coords heading_of(const Geometry& geometry, const Photon& photon) {
+  return heading_in(geometry, photon.place, photon.light.direction);
+}
+
 // How a step ended.
 struct Outcome {
-  u32 flag;  // kNoStep if the event has been put off
+  u32 flag;
   TracePoint trace;
   Place sensor;  // if detected
   bool cascade_cut;
