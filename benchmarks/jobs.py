@@ -7,7 +7,9 @@ At scale 1 the counts suit a large GPU. Other backends start from a thousandth o
 
 import argparse
 import re
+import resource
 import statistics
+import sys
 import tempfile
 import time
 import warnings
@@ -62,6 +64,16 @@ def line(what: str, photons: int, wall: float, kernel: float) -> str:
 def photons_of_tank(count: int) -> np.ndarray:
     some = checked_job(load_scene("tank"), count=min(count, 10**6)).light.rows(0, min(count, 10**6))
     return np.resize(some, (count, 4, 4))
+
+
+def memory(bench: Bench) -> Iterator[str]:
+    """First among the jobs, since a process's peak never falls."""
+    with bench.simulation() as simulation:
+        for count in map(bench.count, (1e8, 1e9, 1e10)):
+            hits = sum(map(len, simulation.stream_hits(count=count)))
+            host = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
+            device = sys.modules["cupy"].get_default_memory_pool().total_bytes() if simulation.backend == "gpu" else 0
+            yield f"{count:.3g} photons, {hits:.3g} hits: host {host:,.0f} MiB, device {device / 2**20:,.0f} MiB"
 
 
 def small_events(bench: Bench) -> Iterator[str]:
@@ -125,7 +137,7 @@ def maps(bench: Bench) -> Iterator[str]:
     yield line("A map of 100,000 voxels", library.summary["photons"], wall, library.summary["seconds"]["propagate"])
 
 
-JOBS = {job.__name__: job for job in (small_events, large_runs, host_arrays, determinism, growth, scans, maps)}
+JOBS = {job.__name__: job for job in (memory, small_events, large_runs, host_arrays, determinism, growth, scans, maps)}
 
 
 def main() -> None:

@@ -34,6 +34,7 @@ def kernel_figures(run_arguments: Sequence[str]) -> dict[str, float]:
     with tempfile.TemporaryDirectory(prefix="photonbench-") as folder:
         command = [ncu, "--csv", "--print-units", "base", "--metrics", ",".join(METRICS)]
         command += ["--kernel-name", KERNEL, "--launch-count", str(_LAUNCHES)]
+        command += ["--clock-control", "none"]  # or it would slow the GPU down, for all who share it
         command += [sys.executable, "-m", "photonbench", "run", "--out", str(Path(folder, "run")), *run_arguments]
         in_english = {**os.environ, "LC_ALL": "C.UTF-8"}  # ncu writes numbers as the locale does
         done = subprocess.run(command, capture_output=True, errors="replace", env=in_english)
