@@ -74,7 +74,7 @@ def test_rays_aimed_at_edges_corners_and_axes_stay_inside(solid, backend, precis
 def test_rays_that_come_near_a_tip_stay_inside(solid, backend, precision, tmp_path):
     rng = np.random.default_rng(0)
     starts = rng.uniform(-10, 10, (5000, 3))
-    misses = rng.normal(size=(5000, 3)) * np.geomspace(1e-3, 0.1, 5000)[:, None]
+    misses = rng.normal(size=(5000, 3)) * np.geomspace(1e-7, 0.1, 5000)[:, None]
     options = {"backend": backend, "precision": precision, "max_steps": 20}
     assert_stay_inside(solid, starts, misses + np.array([0, 0, 50]), tmp_path, **options)
 

@@ -17,7 +17,7 @@ from photonbench.geometry.navigation.frames import Frames
 from photonbench.geometry.navigation.rays import NO_FACE, TOLERANCE, Rays
 from photonbench.geometry.navigation.solids import RAYS_AT_ONCE, Probe, point_rays
 from photonbench.geometry.navigation.trees import Forest
-from photonbench.geometry.navigation.vectors import dot, put_columns
+from photonbench.geometry.navigation.vectors import dot, length, put_columns, unit
 
 NOWHERE = -1
 _BRIEF = 256  # tolerances: a ray that has flown less may just have come round an edge
@@ -241,10 +241,11 @@ class Navigator:
     def _normals(self, placements: Ints, faces: Ints, rays: Rays) -> Floats:
         normals = np.empty((3, len(rays)))
         for shape, which in groups(self._shape_of.take(placements)):
-            put_columns(normals, which, self._probe(shape).faces.normals(faces[which], rays.points.take(which, axis=1)))
-        undefined = np.flatnonzero(~normals.any(axis=0))  # A ray that meets an apex meets it head on.
+            points = rays.points.take(which, axis=1)
+            put_columns(normals, which, self._probe(shape).faces.gradients(faces[which], points))
+        undefined = np.flatnonzero(length(normals) <= 2 * rays.tolerance)  # A ray that meets an apex meets it head on.
         normals[:, undefined] = rays.directions[:, undefined]
-        return normals
+        return unit(normals)
 
     def _probe(self, shape: int) -> Probe:
         if shape not in self._probes:

@@ -80,11 +80,15 @@ class Faces:
 
     def normals(self, faces: Ints, points: Floats) -> Floats:
         """Of unit length and either sign; zero where there is none, as at the apex of a cone."""
+        return unit(self.gradients(faces, points))
+
+    def gradients(self, faces: Ints, points: Floats) -> Floats:
+        """Along the normals. Their length is 1 on a flat face, and about the radius of curvature on another."""
         if len(self._firsts) == 1 and faces.min() >= 0:
-            return unit(self._normals[0](faces, points))
+            return self._normals[0](faces, points)
         normals = np.zeros_like(points)
         for owner, chosen in groups(np.searchsorted(self._firsts, faces, side="right")):
             if owner:
                 within = faces[chosen] - self._firsts[owner - 1]
                 normals[:, chosen] = self._normals[owner - 1](within, points.take(chosen, axis=1))
-        return unit(normals)
+        return normals

@@ -46,7 +46,9 @@ INLINE Obstacle next_obstacle(const Geometry& geometry, const Volume& volume, Ra
 INLINE Coords facing_normal(const Geometry& geometry, Place place, const Obstacle& obstacle, const Ray& ray) {
   const Frame frame(geometry, obstacle.placement);  // the world's frame changes nothing, which suits kOwnSolid
   Coords gradient = frame.direction_out(gradient_at(geometry, obstacle.face, frame.point_in(ray.origin)));
-  if (!kOnlyFlatFaces && !(dot(gradient, gradient) > coord(1e-30))) gradient = ray.direction;
+  // A ray that meets an apex meets it head on. A flat face's gradient has length 1, whatever the tolerance.
+  const coord at_apex = lesser(2 * ray.tolerance, coord(0.5));
+  if (!kOnlyFlatFaces && !(dot(gradient, gradient) > square(at_apex))) gradient = ray.direction;
   const coord per_length = kOnlyFlatFaces ? 1 : inverse_root(dot(gradient, gradient));
   const coord scale = with_sign_of(per_length, 0 - dot(gradient, ray.direction));
   return scale * direction_in_world(geometry, place, gradient);
