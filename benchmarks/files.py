@@ -10,11 +10,12 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 
-from photonbench import load_scene, sweep
+from photonbench import PhotonbenchWarning, load_scene, sweep
 from photonbench.simulation.arguments import checked_job
 
 GEANT4_PHOTONS = 100_000
@@ -33,6 +34,7 @@ def main() -> None:
     parser.add_argument("scenes", nargs="*", default=["tank", "pmt-sphere"])
     parser.add_argument("--count", type=float, default=5e6)
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", PhotonbenchWarning)
     count = int(arguments.count)
     for scene in arguments.scenes:
         timing = sweep(scene, backends=["geant4:1"], counts=[GEANT4_PHOTONS], repeats=3).timings.iloc[-1]
