@@ -66,8 +66,10 @@ class PointProbe {
   PointProbe() = default;
   INLINE explicit PointProbe(const Ray& ray) {
     const float padding = box_padding(ray), point[3] = {float(ray.origin.x), float(ray.origin.y), float(ray.origin.z)};
-    UNROLL for (int axis = 0; axis < 3; ++axis) least_[axis] = point[axis] - padding,
-                                                most_[axis] = point[axis] + padding;
+    UNROLL for (int axis = 0; axis < 3; ++axis) {
+      least_[axis] = point[axis] - padding;
+      most_[axis] = point[axis] + padding;
+    }
   }
 
   INLINE Entries entries(const BvhNode* node, float) const {
