@@ -14,6 +14,7 @@ from photonbench.timing.suite import cell_text
 EXTERNAL = "external.csv"
 _NEEDED, _OPTIONAL = ("backend", "photons", "wall_s"), ("scene", "propagate_s", "warmup")
 _BY_LETTERS = {column.replace("_", ""): column for column in (*_NEEDED, *_OPTIONAL)}
+_SUMMARY = re.compile(r"(grand |sub-?)?(totals?|sum|mean|average)\W*", re.IGNORECASE)
 
 
 def read_external(file: Path, scenes: Collection[str]) -> pd.DataFrame:
@@ -37,6 +38,8 @@ def read_external(file: Path, scenes: Collection[str]) -> pd.DataFrame:
         }
     )
     table.refuse((rows["backend"] == "").to_numpy(), "the backend has no name")
+    sums_up = [_SUMMARY.fullmatch(name) is not None for name in rows["backend"]]
+    table.refuse(np.array(sums_up), "this row sums up others, and is no program's timing")
     table.refuse((rows[["photons", "wall_s", "propagate_s"]] <= 0).any(axis=1).to_numpy(), "a number is not above zero")
     if strangers := sorted(set(rows["scene"]).difference(scenes)):
         warn(f"{file}: the rows of {', '.join(strangers)} are left out, since no scene of this sweep has that name.")

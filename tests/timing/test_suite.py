@@ -141,6 +141,7 @@ def test_timings_from_elsewhere_as_people_save_them(text, tmp_path):
         ("backend,photons,wall_s\nA,1,1", ["tank", "rich"], "no column scene"),
         ("backend,photons,wall_s\nA,1,1\nA,1,0", ["tank"], "line 3: a number is not above zero"),
         ("backend,photons,wall_s\n,1,1", ["tank"], "line 2: the backend has no name"),
+        ("backend,photons,wall_s\nA,1,1\nA,2,1\nTotal:,3,2", ["tank"], "line 4: this row sums up others"),
         ("backend,photons,wall_s,warmup\nA,1,1,1", ["tank"], "no timing of tank"),
     ],
 )
