@@ -55,6 +55,14 @@ def test_a_map_counts_what_a_run_of_the_same_photons_lists(scene, library):
     assert library.sensor_table()["hits"].tolist() == found["hits"].sum(axis=(0, 1, 2)).tolist()
 
 
+@pytest.mark.gpu
+def test_a_gpu_tallies_the_map_of_the_cpu(scene, tmp_path):
+    options = {"count": 50_000, "batch": 700_000, "deterministic": True}
+    on_gpu, on_cpu = (datasets(mapped(scene, tmp_path / name, backend=name, **options)) for name in ("gpu", "cpu"))
+    assert on_cpu["hits"].sum() > 50_000  # or the host would tally them
+    np.testing.assert_equal(on_gpu, on_cpu)
+
+
 def test_visibility_is_the_solid_angle(tmp_path):
     small = mapped(pads().load(tmp_path), tmp_path / "out", bounds=(-91, -89, -1, 1, -1, 1), bins=(1, 1, 1), count=2e4)
     share = np.arctan(100 * 150 / (100 * np.sqrt(100**2 + 100**2 + 150**2))) / np.pi
