@@ -31,7 +31,7 @@ _FEWEST_A_BLOCK = 64  # photons
 _GENERATING_THREADS = 128
 
 _DEVICE_BATCH = 2**25  # photons that are on the device: long beside the last photons' flights and the host's turn
-_HOST_BATCH = 2**21  # photons that cross the bus: short enough that copies and work overlap
+_HOST_BATCH = 2**22  # photons that cross the bus: short enough that copies and work overlap
 _DEVICE_SHARE = 8  # a batch takes at most this part of the device's memory; three are alive at a time
 _HOST_BYTES = 2**30
 _STAGED_AT_ONCE = 2**17  # photons that one thread copies to pinned memory
