@@ -19,13 +19,11 @@ from photonbench.simulation.simulation import Simulation
 from photonbench.studies.load import load_scene
 from tests.native.mirrors import SOLIDS, hall_of_mirrors, leaked, share_inside
 
-STEPS = 1000
-
 
 def count_leaks(label: str, scene: Scene, volumes: list[str], options: argparse.Namespace) -> int:
-    photons, total = int(options.reflections) // STEPS, 0
+    photons, total = int(options.reflections) // options.steps, 0
     for precision in ("double", "single"):
-        with Simulation(scene, options.backend, precision=precision, max_steps=STEPS) as simulation:
+        with Simulation(scene, options.backend, precision=precision, max_steps=options.steps) as simulation:
             for volume in volumes:
                 result = simulation.propagate({"volume": volume}, count=photons, save="photon,record", record_points=1)
                 births = result["record"][leaked(scene, volume, result["photon"]), 0]
@@ -41,6 +39,7 @@ def main() -> None:
     parser.add_argument("solids", nargs="*", default=SOLIDS)
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--reflections", type=float, default=1e7, help="for each solid, side and precision")
+    parser.add_argument("--steps", type=int, default=1000, help="of each photon; with more, fewer ends need checking")
     parser.add_argument("--file", help="a GDML file with a closed mirror, in place of the solids")
     parser.add_argument("--source-volume", help="the inside of that mirror")
     options = parser.parse_args()
