@@ -111,12 +111,13 @@ def hall_of_mirrors(names=SOLIDS):
     return lab
 
 
-def share_inside(scene, volume, photons, steps=(-1, 0, 1)):
-    """Of a lattice of points a micrometre apart around each photon, by the reference's navigator."""
+def share_inside(scene, volume, photons, steps=(-1, -0.5, 0, 0.5, 1)):
+    """Of a lattice that reaches a micrometre from each photon, and is fine enough to find a sharp edge there."""
     locator = Locator(scene.world)
     chosen = np.bincount(locator.layout.volume_of, locator.layout.matching(volume)) > 0
     offsets = 0.001 * np.array(list(itertools.product(steps, repeat=3)))
-    return np.mean([locator.is_in_any(chosen, positions(photons) + offset) for offset in offsets], axis=0)
+    points = positions(photons)[:, None] + offsets
+    return locator.is_in_any(chosen, points.reshape(-1, 3)).reshape(points.shape[:2]).mean(axis=1)
 
 
 def leaked(scene, volume, ends):

@@ -46,6 +46,15 @@ def test_photons_are_only_reflected(hall, volume):
     assert leaked(hall.scene, "mirror_box" if volume != "mirror_box" else "mirror_orb", result["photon"]).mean() > 0.8
 
 
+def test_a_photon_on_a_sharp_edge_has_not_leaked_but_one_just_beyond_it_has(tmp_path):
+    scene = hall_of_mirrors(["genericPolycone"]).load(tmp_path)
+    on_edge, outwards = np.array([0.16475037, -12.406102, 61.408981]), np.array([0, 0, 0.003])
+    ends = pack(
+        np.array([on_edge, on_edge + outwards]), 0, (0, 0, 1), (1, 0, 0), 420, flag=Flag.SR, photon_id=np.arange(2)
+    )
+    assert leaked(scene, "mirror_genericPolycone", ends).tolist() == [False, True]
+
+
 @pytest.mark.parametrize(
     "solid",
     [
