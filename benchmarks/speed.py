@@ -42,21 +42,20 @@ def file_samples(scene: str, count: int, repeats: int) -> Iterator[dict[str, flo
         np.save(Path(name, "in.npy"), checked_job(load_scene(scene), count=count).light.rows(0, count))
         seconds_of_run(scene, Path(name), "--count", "1")  # compiles
         for _ in range(repeats):
-            geant4 = sweep(scene, backends=["geant4:1"], counts=[min(count, GEANT4_PHOTONS)], repeats=1).samples.iloc[
-                -1
-            ]
+            swept = sweep(scene, backends=["geant4:1"], counts=[min(count, GEANT4_PHOTONS)], repeats=1)
+            geant4 = swept.samples.iloc[-1]
             wall = seconds_of_run(scene, Path(name))
             yield {"photons": count, "wall_s": wall, "geant4_photons": geant4.photons, "geant4_s": geant4.propagate_s}
 
 
 def speed_table(swept: Sweep, files: pd.DataFrame) -> str:
     """A GPU's rate is that at its largest count, and the ratio from file to file is the median of the repeats."""
-    on_gpu = swept.timings.query("backend == 'gpu' and not extrapolated").groupby(["scene", "precision"]).last()
-    rates = on_gpu.photons / on_gpu.propagate_s / 1e6
     ratios = (files.photons / files.wall_s * files.geant4_s / files.geant4_photons).groupby(files.scene).median()
     rows = []
     for scene in swept.scenes:
-        figures = rates.get((scene, "single"), np.nan), rates.get((scene, "double"), np.nan), ratios[scene]
+        on_gpu = (curve for curve in swept.curves(scene) if curve.contender.backend == "gpu")
+        rates = {curve.contender.precision: curve.measured("propagate_s")[-1].rate / 1e6 for curve in on_gpu}
+        figures = rates.get("single", np.nan), rates.get("double", np.nan), ratios[scene]
         rows.append([markdown.text(scene), *map(markdown.figure, figures)])
     return markdown.table(["scene", "gpu, single (1e6/s)", "gpu, double (1e6/s)", "cpu, times Geant4"], rows)
 
