@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from photonbench.arrays import Array, DeviceArray
+from photonbench.arrays import Array, DeviceArray, copy_to_host
 
 PROTOCOL = 1
 Kind = IntEnum("Kind", "LOAD WATCH PROPAGATE MERGE COLLECT DONE REFUSED FAILED", start=0)
@@ -57,10 +57,7 @@ class Channel:
 
     def send(self, data: DeviceArray, kind: int = Kind.DONE) -> None:
         """Answers with these bytes, from the host or the device."""
-        if isinstance(data, np.ndarray):
-            self.reserve(len(data))[:] = data
-        elif len(data):
-            data.get(out=self.reserve(len(data)))
+        copy_to_host(data, self.reserve(len(data)))
         self.answer(len(data), kind=kind)
 
     def say(self, text: str, kind: int = Kind.DONE) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from photonbench.arrays import DeviceArray
+from photonbench.arrays import DeviceArray, module_of
 from photonbench.results.merged_hits import Buckets, merge_buckets
 
 _MOST_HELD = 2**24  # hits that may pile up before they are merged
@@ -26,12 +26,12 @@ class EventHits:
     def rows(self) -> DeviceArray:
         """The bytes of the header's `MergedRow`s: a float64 time, and the place and the count as uint32."""
         places, times, counts = self._merged()
-        xp = np if isinstance(places, np.ndarray) else self._xp
+        xp = module_of(self._xp, places)
         return xp.stack([times.view(np.int64), places | counts << 32], axis=1).reshape(-1).view(np.uint8)
 
     def _merged(self) -> Buckets:
         """On the host if all parts are there already, as those of a small event are."""
-        xp = np if all(isinstance(part.cells, np.ndarray) for part in self._parts) else self._xp
+        xp = module_of(self._xp, *(part.cells for part in self._parts))
         places, times, counts = (
             xp.concatenate([xp.asarray(each) for each in column]) for column in zip(*self._parts, strict=True)
         )

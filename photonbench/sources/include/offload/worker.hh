@@ -64,6 +64,7 @@ class Worker : public G4VStateDependent, G4UserSteppingAction, G4UserStackingAct
   static bool IsAborted() { return G4EventManager::GetEventManager()->GetConstCurrentEvent()->IsAborted(); }
   bool IsOffloading() const { return run_->places.has_value(); }
   bool CollectsSteps() const { return IsOffloading() && !run_->plan->needs_tracks; }
+  bool MergesHits() const { return bool(run_->plan->settings.merged_callback); }
 
   // The event manager keeps its own pointers to the user's actions, so the application still finds those.
   void SetHooks(bool is_on) {
@@ -135,7 +136,6 @@ class Worker : public G4VStateDependent, G4UserSteppingAction, G4UserStackingAct
     // Geant4 seeds each event by itself, so these streams do not depend on the threads.
     const auto draw = [] { return std::uint64_t(G4UniformRand() * (1 << 30)); };
     const std::uint64_t high = draw(), first_id = high << 30 | draw();
-    const bool merges = bool(run_->plan->settings.merged_callback);
     Replay replay(run_->processes, *run_->places, run_->pending);
     std::uint64_t most = kPhotonsAtOnce, asked = Request(0, most, first_id);
     for (std::uint64_t row = 0; asked > 0;) {
@@ -147,12 +147,12 @@ class Worker : public G4VStateDependent, G4UserSteppingAction, G4UserStackingAct
       if (answer.photons < asked) most = answer.photons;  // the log had no room for more
       asked = 0;
       if (row < run_->pending.photons && !IsAborted()) {
-        if (!merges) SwitchChannel();
+        if (!MergesHits()) SwitchChannel();
         asked = Request(row, most, first_id);
       }
       replay.Run(steps, steps + count, first_row);
     }
-    has_merged_ |= merges;
+    has_merged_ |= MergesHits();
   }
 
   // An answer stays in its channel's memory until it is replayed, so the next request needs another.
@@ -175,15 +175,17 @@ class Worker : public G4VStateDependent, G4UserSteppingAction, G4UserStackingAct
       sent[i].first_row = start - row;
       sent[i].first_id = first_id + start;
     }
-    channel_->Send(run_->plan->settings.merged_callback ? kMerge : kPropagate, count * sizeof(Genstep), end_row - row);
+    channel_->Send(MergesHits() ? kMerge : kPropagate, count * sizeof(Genstep), end_row - row);
     return end_row - row;
   }
 
   void DeliverMergedHits() {
-    const MergedHitCallback& callback = run_->plan->settings.merged_callback;
-    if (!callback) return;
-    if (has_merged_) channel_->Send(kCollect, 0);
-    const std::size_t count = std::exchange(has_merged_, false) ? channel_->Receive().bytes / sizeof(MergedRow) : 0;
+    if (!MergesHits()) return;
+    std::size_t count = 0;
+    if (std::exchange(has_merged_, false)) {
+      channel_->Send(kCollect, 0);
+      count = channel_->Receive().bytes / sizeof(MergedRow);
+    }
     const MergedRow* rows = channel_->Reserve<MergedRow>(count);
     merged_.clear();
     for (const MergedRow* row = rows; row < rows + count; ++row) {
@@ -192,7 +194,7 @@ class Worker : public G4VStateDependent, G4UserSteppingAction, G4UserStackingAct
       merged_.push_back({touchable, row->time, int(row->count)});
       if (recorder_) recorder_->NoteHit(*touchable, row->time, 0, row->count);
     }
-    callback(merged_);
+    run_->plan->settings.merged_callback(merged_);
   }
 
   std::shared_ptr<Session> session_;
