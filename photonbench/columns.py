@@ -75,12 +75,30 @@ class Columns:
         self.require(needed)
         if not (len(self) or may_be_empty):
             raise InputError(f"{self.name} has a header, but no rows.")
+        if warning := self.ignored(needed, optional):
+            warn(warning)
+
+    def ignored(self, needed: Collection[str], optional: Collection[str]) -> str | None:
+        """The warning about other columns than these, if there are any."""
         known = {*needed, *optional}
-        if unused := [heading for heading in self.headings if heading and self.parse(heading)[0] not in known]:
-            warn(
-                f"{self.name}: these columns are ignored: {', '.join(map(repr, unused))}. "
-                f"The optional ones are {', '.join(optional)}."
-            )
+        if not (unused := [heading for heading in self.headings if heading and self.parse(heading)[0] not in known]):
+            return None
+        return (
+            f"{self.name}: these columns are ignored: {', '.join(map(repr, unused))}. "
+            f"The optional ones are {', '.join(optional)}."
+        )
+
+    def place(self, column: str) -> int:
+        """Among `cells`, of a column that the table has."""
+        return self._places[column][0]
+
+    def scale(self, column: str) -> float:
+        """From the column's unit to our own."""
+        if not ((units := self.units.get(column)) and (unit := self.unit(column))):
+            return 1.0
+        if unit.casefold() not in units:
+            raise InputError(f"{self.name}: column {column} is in {unit!r}. Convert it to one of {', '.join(units)}.")
+        return units[unit.casefold()]
 
     def unit(self, column: str) -> str:
         """From the heading, or from a row of units below it; empty if there is neither."""
@@ -96,17 +114,13 @@ class Columns:
         if (place := self._place_of(column)) is None:
             return np.full(len(self), default, float)
         heading, cells = self.headings[place], self.cells[place]
-        numbers = _as_floats(cells)
+        numbers = as_floats(cells)
         if cells.dtype.kind not in "iub" and len(cells) and not -LARGEST <= numbers.min() <= numbers.max() <= LARGEST:
             empty = _is_empty(cells)
             if (bad := ~(abs(numbers) <= LARGEST) & ~empty).any():
                 self.refuse(bad, f"{heading!r} is {str(cells[bad.argmax()])[:40]!r}, which is not a finite number")
             self.refuse(empty & (not may_be_empty), f"{heading!r} is empty or NaN")
-        return self._scaled(numbers, column)
-
-    def unchecked_numbers(self, column: str) -> Floats:
-        """Of a column that the table has, with NaN for a cell that holds no number."""
-        return self._scaled(_as_floats(self.cells[self._places[column][0]]), column)
+        return numbers if (scale := self.scale(column)) == 1 else numbers * scale
 
     def vectors(self, columns: Iterable[str], default: float = np.nan, *, may_be_empty: bool = False) -> Floats:
         return np.stack([self.numbers(column, default, may_be_empty=may_be_empty) for column in columns], axis=1)
@@ -116,7 +130,7 @@ class Columns:
             return np.full(len(self), default, np.int64)
         if self.cells[place].dtype.kind == "i":
             return self.cells[place].astype(np.int64, copy=False)
-        numbers = self.unchecked_numbers(column)
+        numbers = as_floats(self.cells[place])
         if np.count_nonzero(bad := (numbers != np.rint(numbers)) | (abs(numbers) > _EXACT_INTEGERS)):
             self.numbers(column)  # which has a better message for a cell without a number
             self.refuse(bad, f"the {column} is not a whole number below 2^53")
@@ -138,13 +152,6 @@ class Columns:
         if len(places) > 1:
             raise InputError(f"{self.name} has {len(places)} columns that mean {column}. Keep one.")
         return places[0] if places else None
-
-    def _scaled(self, numbers: Floats, column: str) -> Floats:
-        if not ((units := self.units.get(column)) and (unit := self.unit(column))):
-            return numbers
-        if unit.casefold() not in units:
-            raise InputError(f"{self.name}: column {column} is in {unit!r}. Convert it to one of {', '.join(units)}.")
-        return numbers if (scale := units[unit.casefold()]) == 1 else numbers * scale
 
 
 @lru_cache(maxsize=16)  # the pieces of a file, and the tables of successive events, have the same headings
@@ -349,7 +356,7 @@ def _is_empty(cells: Array) -> Bools:
     return np.isnan(cells) if cells.dtype.kind == "f" else np.zeros(len(cells), bool)
 
 
-def _as_floats(cells: Array) -> Floats:
+def as_floats(cells: Array) -> Floats:
     """NaN for a cell that holds no number."""
     try:
         return cells.astype(float, copy=False)

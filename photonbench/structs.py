@@ -63,6 +63,12 @@ class Struct:
     def dtype(self, floats: FloatTypes = FloatTypes()) -> np.dtype:  # noqa: B008 (immutable)
         return self.layout(floats)[0]
 
+    def offset(self, member: str) -> int:
+        """In bytes, in double precision."""
+        fields = self.dtype().fields
+        assert fields
+        return fields[member][1]
+
     def array(self, floats: FloatTypes, count: int, /, **columns: Any) -> Array:
         """`count` structs, from a column or one value for each member. A member that is left out is zero."""
         array = np.zeros(count, self.dtype(floats))
@@ -74,7 +80,7 @@ class Struct:
         """One struct, as a kernel's argument or a member of one. Every member must be given."""
         if values.keys() != self.members.keys():
             raise TypeError(f"{self.name} and its values differ in {sorted(values.keys() ^ self.members.keys())}")
-        return np.array(tuple(values[name] for name in self.members), self.dtype(floats))
+        return np.array(tuple(map(values.__getitem__, self.members)), self.dtype(floats))
 
     def layout(self, floats: FloatTypes) -> tuple[np.dtype, int]:
         """The dtype and the alignment that a C++ compiler gives it."""

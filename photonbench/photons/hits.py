@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from photonbench.arrays import Array, DeviceArray, Rows, on_host
+from photonbench.arrays import Array, DeviceArray, Rows, on_host, stable_sort
 from photonbench.photons.rows import row_numbers, times
 
 
@@ -40,7 +40,10 @@ class Hits:
 
     def sorted(self, has_branches: bool = True) -> Self:
         """By id, then the row's time, then the row's bytes. Without branches, no id occurs twice."""
-        order = self._order_with_branches() if has_branches else self.xp.argsort(self.indices)
+        if has_branches:
+            order = self._order_with_branches()
+        else:  # a GPU's radix sort is quicker on the short keys
+            order = stable_sort(np, self.indices)[0] if self.xp is np else self.xp.argsort(self.indices)
         return self._map(lambda array: array.take(order, axis=0), self.xp)
 
     def _map(self, function: Callable[[DeviceArray], DeviceArray], xp: Any) -> Self:

@@ -1,5 +1,7 @@
 """Random numbers that depend on the seed, the photon and the step, and on nothing else."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -45,7 +47,8 @@ def uniform(words: NDArray[np.uint32]) -> Floats:
     return (words >> 8 | 1).view(np.int32) * np.float64(2**-24)  # ((words >> 9) + 0.5) / 2**23, in fewer passes
 
 
-def round_keys(key: int) -> list[int]:
+@lru_cache(maxsize=1)
+def round_keys(key: int) -> tuple[int, ...]:
     """The key as each round of Philox uses it."""
     (low, high), (low_step, high_step) = divmod(key, 2**32)[::-1], _KEY_STEPS.tolist()
-    return [(low + i * low_step) % 2**32 | (high + i * high_step) % 2**32 << 32 for i in range(_ROUNDS)]
+    return tuple((low + i * low_step) % 2**32 | (high + i * high_step) % 2**32 << 32 for i in range(_ROUNDS))

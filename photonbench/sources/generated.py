@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -102,7 +101,8 @@ class StepSource(GeneratedSource):
         read_block: Callable[[int], StepBlock],
     ) -> None:
         super().__init__(step_media(request.scene), request, count, description, events=events)
-        self._block_rows, self._block = block_rows, lru_cache(maxsize=2)(read_block)
+        self._block_rows, self._read_block = block_rows, read_block
+        self._blocks: dict[int, StepBlock] = {}  # the last two that were read
 
     def blocks(self, rows: range) -> Iterator[tuple[range, StepBlock]]:
         start = rows.start
@@ -117,6 +117,12 @@ class StepSource(GeneratedSource):
 
     def track_ids(self, numbers: Ints) -> Ints:
         return self._of_steps(numbers, lambda block: block.tracks)
+
+    def _block(self, number: int) -> StepBlock:
+        if (block := self._blocks.get(number)) is None:
+            block = self._read_block(number)
+            self._blocks = dict([*self._blocks.items(), (number, block)][-2:])
+        return block
 
     def _of_steps(self, numbers: Ints, column: Callable[[StepBlock], Any]) -> Ints:
         values, ends = np.empty(len(numbers), np.int64), np.searchsorted(numbers, self._block_rows)

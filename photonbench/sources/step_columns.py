@@ -4,14 +4,15 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from enum import Enum
-from typing import TypeVar
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from photonbench.arrays import Array, Floats, Ints
-from photonbench.columns import LARGEST, Columns
+from photonbench.columns import LARGEST, Columns, as_floats
 from photonbench.errors import InputError
-from photonbench.sources.column_names import STEP_UNITS
+from photonbench.sources.column_names import STEP_UNITS, parse_heading
 from photonbench.sources.emitters import STEP
 from photonbench.sources.particles import BY_NAME, OPTICAL_PHOTON, charges_of, code_of_name
 
@@ -58,39 +59,90 @@ def holds_steps(table: Columns) -> bool:
     return "x0" in table or "deposit" in table or ("energy" in table and "dx" not in table and "pol_x" not in table)
 
 
-def holds_step_ends(table: Columns) -> bool:
-    """Whether each row is a point at one end of a step, which may lie on the face of its volume."""
-    writer = _writer_of(table)
-    return writer in (Writer.GATE_9, Writer.GATE_10) and _point_columns(table, writer) is not None
+class _Given(NamedTuple):
+    """A number of a step that a column holds."""
+
+    place: int  # among _NUMBERS
+    column: str
+    cells: int  # among the table's
+    scale: float
+    low: float
+    high: float
+    fault: str
 
 
-def read_steps(table: Columns, *, is_first: bool) -> Array:
-    """As STEP. Only a file's first piece warns of columns that are ignored."""
-    if (stated := re.search(r"photonbench steps\W+format (\d+)", table.titles)) and int(stated[1]) != FORMAT:
-        raise InputError(f"{table.name} has format {stated[1]}, and this version reads {FORMAT}. Upgrade photonbench.")
-    writer = _writer_of(table)
-    table, point = _with_units(table, writer), _point_columns(table, writer)
-    sources = _sources_of(table, writer, point)
-    needed = (*point, _first_of(table, "deposit", "energy", default="deposit")) if point else (*_START, *_END)
-    if is_first and writer == Writer.USER:
+class StepReader:
+    """Reads the tables that have one header."""
+
+    def __init__(self, header: Columns) -> None:
+        name = header.name
+        if (stated := re.search(r"photonbench steps\W+format (\d+)", header.titles)) and int(stated[1]) != FORMAT:
+            raise InputError(f"{name} has format {stated[1]}, and this version reads {FORMAT}. Upgrade photonbench.")
+        writer = _writer_of(header)
+        header, point = _with_units(header, writer), _point_columns(header, writer)
+        sources = _sources_of(header, writer, point)
+        needed = (*point, _first_of(header, "deposit", "energy", default="deposit")) if point else (*_START, *_END)
+        header.require(needed)
+        if not (point or "beta0" in header or "deposit" in header):
+            raise InputError(f"{name} needs a column beta0 for Cherenkov light, or deposit for scintillation.")
         optional = ("time", "t0") if point else (*_OF_STEPS, *["time"] * (sources["t0"] == "time"))
-        table.expect(needed, (*_OF_ANY, *optional), may_be_empty=True)
-    else:
-        table.require(needed)
-    if not (point or "beta0" in table or "deposit" in table):
-        raise InputError(f"{table.name} needs a column beta0 for Cherenkov light, or deposit for scintillation.")
+        self.warning = header.ignored(needed, (*_OF_ANY, *optional)) if writer == Writer.USER else None
+        self.labels = ("run", "event") if "run" in header else ("event",)
+        self.has_speeds, self.has_tracks = "beta0" in header, "track" in header
+        # Each row is then a point at one end of a step, which may lie on the face of its volume.
+        self.has_step_ends = writer in (Writer.GATE_9, Writer.GATE_10) and point is not None
 
-    steps = _gathered(table, sources).view(STEP.dtype())[:, 0]
-    if sources["t1"] != sources["t0"]:
-        table.refuse(steps["t1"] < steps["t0"], "t1 is before t0")
-    if column := _particle_column(table, writer):
-        steps["pdg"] = pdg = _pdg_codes(table, column)
-        _darken_optical_photons(steps, pdg)
-        if not (point or "charge" in table):
-            steps["charge"] = charges = charges_of(pdg)
-            if "beta0" in table:
-                table.refuse(np.isnan(charges), "the charge of this PDG code is unknown; add a column `charge`")
-    return steps
+        self._particles = _particle_column(header, writer)
+        self._has_two_times, self._lacks_charges = sources["t1"] != sources["t0"], not (point or "charge" in header)
+        self._constants = np.array(
+            [[0 if isinstance(sources[each], str) else sources[each]] for each in _NUMBERS], float
+        )
+        self._given = [
+            _Given(place, column, header.place(column), header.scale(column), *_LIMITS.get(number, _ANY_NUMBER))
+            for place, number in enumerate(_NUMBERS)
+            if isinstance(column := sources[number], str)
+        ]
+
+    def read(self, table: Columns) -> Array:
+        """As STEP."""
+        steps = np.frombuffer(self._gathered(table), STEP.dtype())
+        if self._has_two_times:
+            table.refuse(steps["t1"] < steps["t0"], "t1 is before t0")
+        if self._particles:
+            steps["pdg"] = pdg = _pdg_codes(table, self._particles)
+            _darken_optical_photons(steps, pdg)
+            if self._lacks_charges:
+                steps["charge"] = charges = charges_of(pdg)
+                if self.has_speeds:
+                    table.refuse(np.isnan(charges), "the charge of this PDG code is unknown; add a column `charge`")
+        return steps
+
+    def _gathered(self, table: Columns) -> Floats:
+        """A row of _NUMBERS for each of the table's. It checks all columns at once, which small events need."""
+        count = len(table)
+        steps, part = np.empty((count, len(_NUMBERS))), self._constants.repeat(min(count, _ROWS_AT_ONCE), axis=1)
+        columns = [as_floats(table.cells[given.cells]) for given in self._given]
+        for first in range(0, count, _ROWS_AT_ONCE):
+            rows, part = slice(first, first + _ROWS_AT_ONCE), part[:, : count - first]
+            for given, column in zip(self._given, columns, strict=True):
+                part[given.place] = column[rows] if given.scale == 1 else column[rows] * given.scale
+            least, greatest = part.min(axis=1).tolist(), part.max(axis=1).tolist()
+            for place, column_name, _, scale, low, high, fault in self._given:
+                if not (low <= least[place] and greatest[place] <= high and greatest[place] <= LARGEST):
+                    numbers = table.numbers(column_name) * scale  # this refuses what is not a finite number
+                    table.refuse((numbers < low) | (numbers > high), fault.format(column_name))
+            steps[rows] = part.T
+        return steps
+
+
+def step_reader(table: Columns) -> StepReader:
+    """The pieces of a file share one, and so do the tables of successive events."""
+    return _reader_of(table.name, tuple(table.headings), tuple(table.stated_units), table.titles)
+
+
+@lru_cache(maxsize=16)
+def _reader_of(name: str, headings: tuple[str, ...], units: tuple[str, ...], titles: str) -> StepReader:
+    return StepReader(Columns(name, headings, parse_heading, [], range(0), titles=titles, stated_units=units))
 
 
 def _writer_of(table: Columns) -> Writer:
@@ -152,26 +204,6 @@ def _first_of(table: Columns, *columns: str, default: _Default) -> str | _Defaul
         if column in table:
             return column
     return default
-
-
-def _gathered(table: Columns, sources: _Sources) -> Floats:
-    """A row of _NUMBERS for each of the table's, checked. It checks all columns at once, which small events need."""
-    steps, part = np.empty((len(table), len(_NUMBERS))), np.empty((len(_NUMBERS), min(len(table), _ROWS_AT_ONCE)))
-    given = {place: column for place, number in enumerate(_NUMBERS) if isinstance(column := sources[number], str)}
-    part.T[:] = [0 if place in given else sources[number] for place, number in enumerate(_NUMBERS)]
-    columns = {column: table.unchecked_numbers(column) for column in set(given.values())}
-    for first in range(0, len(table), _ROWS_AT_ONCE):
-        rows, part = slice(first, first + _ROWS_AT_ONCE), part[:, : len(table) - first]
-        for place, column in given.items():
-            part[place] = columns[column][rows]
-        least, greatest = part.min(axis=1).tolist(), part.max(axis=1).tolist()
-        for place, column in given.items():
-            low, high, fault = _LIMITS.get(_NUMBERS[place], _ANY_NUMBER)
-            if not (low <= least[place] and greatest[place] <= min(high, LARGEST)):
-                numbers = table.numbers(column)  # which refuses what is not a finite number
-                table.refuse((numbers < low) | (numbers > high), fault.format(column))
-        steps[rows] = part.T
-    return steps
 
 
 def _particle_column(table: Columns, writer: Writer) -> str | None:

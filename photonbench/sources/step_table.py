@@ -23,7 +23,7 @@ from photonbench.sources.media import scintillating, step_media
 from photonbench.sources.request import Request
 from photonbench.sources.row_store import RowStore
 from photonbench.sources.sampling.steps import CountingTask
-from photonbench.sources.step_columns import holds_step_ends, read_steps
+from photonbench.sources.step_columns import step_reader
 from photonbench.sources.steps import BLOCK_STEPS, MAX_STEPS, PROCESS_NAMES, check_total, explain_missing_yields
 
 _FEWEST_COARSE_STEPS, _COARSE_FRACTION = 100, 0.2  # of the Cherenkov light; fewer may just end in hard interactions
@@ -53,6 +53,7 @@ class _StepTable:
     name: str
     has_speeds = has_tracks = False
     _order: RowOrder
+    _last_read: tuple[int, Any] = (-1, None)
 
     def __init__(self) -> None:
         self._steps, self._tracks = RowStore(), RowStore()  # in the table's order
@@ -62,23 +63,25 @@ class _StepTable:
         """The events' labels are their runs, if the table has any, and their numbers."""
         has_late_times = False
         for number, piece in enumerate(pieces):
+            reader = step_reader(piece)
             if number == 0:
-                self.name, labels = piece.name, ("run", "event") if "run" in piece else ("event",)
-                index = EventIndex(len(labels))
-            steps = read_steps(piece, is_first=number == 0)
-            if holds_step_ends(piece):
+                self.name, labels, index = piece.name, reader.labels, EventIndex(len(reader.labels))
+                if reader.warning:
+                    warn(reader.warning)
+            steps = reader.read(piece)
+            if reader.has_step_ends:
                 move_into_scintillators(steps, request)
             index.append([piece.whole_numbers(column, 0) for column in labels])
             self._steps.append(steps)
-            if "track" in piece:
+            if reader.has_tracks:
                 self._tracks.append(piece.whole_numbers("track", 0))
-            self.has_speeds |= "beta0" in piece
+            self.has_speeds |= reader.has_speeds
             has_late_times |= bool(np.count_nonzero(is_late(steps["t0"])))
             if len(self._steps) > MAX_STEPS:
                 raise InputError(f"{self.name} has more than {MAX_STEPS:,} steps. Split it into several runs.")
         if has_late_times:
             warn_of_late_times(self.name)
-        self.has_tracks = "track" in piece and len(self._tracks) == len(self._steps)
+        self.has_tracks = reader.has_tracks and len(self._tracks) == len(self._steps)
         self._order, events = index.sorted()
         return events
 
@@ -132,10 +135,12 @@ class _StepTable:
         )
 
     def _sorted_steps(self, start: int) -> tuple[Ints, Array]:
-        """A block's rows of the table, and their steps."""
-        stop = min(start + BLOCK_STEPS, len(self._steps))
-        origins = self._order.rows(start, stop)
-        return origins, self._steps[origins if len(self._order.places) else slice(start, stop)]
+        """A block's rows of the table, and their steps. A backend uploads the same array only once."""
+        if start != self._last_read[0]:
+            stop = min(start + BLOCK_STEPS, len(self._steps))
+            origins = self._order.rows(start, stop)
+            self._last_read = start, (origins, self._steps[origins if len(self._order.places) else slice(start, stop)])
+        return self._last_read[1]
 
 
 @dataclass

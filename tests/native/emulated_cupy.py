@@ -258,4 +258,5 @@ def install(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy.cuda", cuda)
     monkeypatch.setattr(gpu, "compile_for_nvidia", _compile)
     monkeypatch.setattr(work, "_FEW_HITS", 3)  # so that small runs reach the device's sorting and tallies too
+    monkeypatch.setattr(work, "_MAPPED_HITS", 5)
     monkeypatch.setattr(gpu, "_why_missing", lambda: None)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from photonbench.arrays import Array, DeviceArray
 from photonbench.backends.base import Backend, Job, Settings
@@ -23,14 +24,12 @@ from photonbench.backends.native.work import (
     LAUNCH,
     InvalidRowsError,
     TooManyHitsError,
-    Work,
     bytes_a_photon,
 )
 from photonbench.errors import BackendError, warn
 from photonbench.geometry.layout import layout_of
 from photonbench.geometry.resolution import TOO_THIN, cached_thin_layers
 from photonbench.results.batch import Batch
-from photonbench.results.stores import as_bytes
 from photonbench.scene.scene import Scene
 from photonbench.sensitivity.parameters import Parameter
 from photonbench.sources.given import ArraySource
@@ -54,7 +53,7 @@ class Plan:
     job: Job
     kernel: Any
     parts: tuple[Resident, ...]  # kept alive for `launch`, which points into them
-    launch: Array  # the kernel's argument, but for its `work`
+    launch: bytes  # the kernel's argument, but for its `work`
     generator: SourceKernels | None  # None if the photons are read
     hits_each: float
     reads_raw: bool  # whether the kernel checks the rows that it reads
@@ -62,11 +61,6 @@ class Plan:
     def read(self, rows: range) -> DeviceArray:
         source = self.job.source
         return (source.raw_births if self.reads_raw else source.births)(rows.start, rows.stop)
-
-    def argument(self, work: Work) -> Array:
-        argument = as_bytes(self.launch).copy().view(self.launch.dtype)
-        as_bytes(argument["work"])[...] = as_bytes(work.struct(checks_rows=self.reads_raw))
-        return argument
 
 
 class NativeBatch(ABC):
@@ -97,19 +91,36 @@ class NativeBatch(ABC):
 
 
 class NativeBackend(Backend):
+    """Call the methods that queue work, or wait for it, within `on_device`."""
+
     entry: ClassVar[str]  # the header with `propagate_photons`
 
     def __init__(self, scene: Scene, settings: Settings) -> None:
         super().__init__(scene, settings)
         with self._timed("setup"):
             self.floats = _single_floats(scene) if settings.precision == "single" else FloatTypes()
-        self._transport_kernels: dict[tuple[tuple[str, int], ...], Any] = {}
+        self._transport_kernels: dict[tuple[Any, ...], Any] = {}
         self.photon_counter = self._source_kernels = SourceKernels(self)
         self._geometries: dict[str, Resident] = {}
         self.update(scene)
 
     @abstractmethod
-    def upload(self, array: Array) -> DeviceArray: ...
+    def queue_upload(self, array: Array) -> DeviceArray:
+        """A copy for the kernels that are queued next."""
+
+    @abstractmethod
+    def mapped(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+        """An empty array on the host that kernels can write to. Read it after `synchronize`."""
+
+    def synchronize(self) -> None:
+        """Wait for what has been queued."""
+
+    def upload(self, array: Array) -> DeviceArray:
+        """A copy for any later kernel."""
+        with self.on_device():
+            copy = self.queue_upload(array)
+            self.synchronize()
+        return copy
 
     @abstractmethod
     def for_each(self, kernel: Any, argument: Array, count: int) -> None:
@@ -160,7 +171,7 @@ class NativeBackend(Backend):
             if hits_each > 1 or not job.batch:
                 size = max(1, min(size, int(most_bytes // bytes_a_photon(self.scene, job, hits_each))))
             try:
-                plan = Plan(self.scene, job, kernel, self.parts, self.launch, generator, hits_each, reads_raw)
+                plan = Plan(self.scene, job, kernel, self.parts, self.launch.tobytes(), generator, hits_each, reads_raw)
                 with closing(self._overlapped(plan, rows, size)) as batches:
                     for batch in batches:
                         rows = rows[batch.stop - batch.start :]
@@ -227,9 +238,8 @@ class NativeBackend(Backend):
         return self._geometries[key]
 
     def transport_kernel(self, keep: frozenset[str], **more_constants: bool) -> Any:
-        constants = self._constants(keep) | more_constants
-        key = tuple(constants.items())
-        if key not in self._transport_kernels:
+        if (key := (keep, *more_constants.items())) not in self._transport_kernels:
+            constants = self._constants(keep) | more_constants
             tables, deterministic = [part.tables for part in self.parts], self.settings.deterministic
             program = program_for(self.entry, tables, self.floats, deterministic=deterministic, **constants)
             self._transport_kernels[key] = self.kernel(program, "propagate_photons")

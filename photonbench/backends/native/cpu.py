@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from photonbench.arrays import Array, Rows, on_host
 from photonbench.backends.base import Job, Settings
@@ -26,7 +27,6 @@ _BATCH_BYTES = 2**29
 class CpuBackend(NativeBackend):
     name = "cpu"
     entry = "launch/propagate_cpu.h"
-    xp = np
 
     def __init__(self, scene: Scene, settings: Settings) -> None:
         super().__init__(scene, settings)
@@ -40,8 +40,11 @@ class CpuBackend(NativeBackend):
     def close(self) -> None:
         self.pool.shutdown()
 
-    def upload(self, array: Array) -> Array:
+    def queue_upload(self, array: Array) -> Array:
         return np.ascontiguousarray(array)
+
+    def mapped(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+        return np.empty(shape, dtype)
 
     def for_each(self, kernel: Any, argument: Array, count: int) -> None:
         threads = self.threads_for(count)
@@ -78,7 +81,7 @@ class _CpuBatch(NativeBatch):
         photons = np.empty((len(rows), *BIRTH_SHAPE)) if plan.generator else _read(plan, rows)
         self._seconds = {"generate": 0.0, "upload": perf_counter() - start}
         self._backend, self._plan = backend, plan
-        self._work = Work(np, plan.scene, plan.job, rows, photons, plan.hits_each)
+        self._work = Work(backend, plan.scene, plan.job, rows, photons, plan.hits_each)
         self._threads: list[Future[float]] = []
 
     def launch(self, beside: NativeBatch | None) -> None:
@@ -87,7 +90,7 @@ class _CpuBatch(NativeBatch):
         if generator := plan.generator:
             generator.generate(plan.job.source, work.rows, work.photons, work.unborn_counter)
             self._seconds["generate"] = perf_counter() - start
-        argument, start = plan.argument(work), perf_counter()
+        argument, start = work.argument(plan.launch, checks_rows=plan.reads_raw), perf_counter()
 
         def run(_keeps_buffers_alive: Work = work) -> float:
             plan.kernel(argument.ctypes)

@@ -1,10 +1,12 @@
 """The sources' two kernels on a native backend: one counts the photons of steps, and one generates photons."""
 
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from photonbench.arrays import Array, DeviceArray, Ints, on_host
+from photonbench.arrays import Array, DeviceArray, Ints
 from photonbench.backends.native.program import Program, program_for
 from photonbench.backends.native.tables.block import Resident, Tables, address_of
 from photonbench.backends.native.tables.geometry import NO_GEOMETRY
@@ -23,6 +25,10 @@ class Device(Protocol):
     """What these kernels need of their backend."""
 
     def upload(self, array: Array) -> DeviceArray: ...
+    def queue_upload(self, array: Array) -> DeviceArray: ...
+    def mapped(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array: ...
+    def synchronize(self) -> None: ...
+    def on_device(self) -> AbstractContextManager[None]: ...
     def kernel(self, program: Program, function: str) -> Any: ...
     def geometry(self, coord: np.dtype | None) -> Resident: ...
     def for_each(self, kernel: Any, argument: Array, count: int) -> None: ...
@@ -46,7 +52,6 @@ class SourceKernels:
         self._emitters: Emitters | None = None
         self._kernels: dict[tuple[Any, ...], Any] = {}
         self._steps: tuple[Array, DeviceArray] | None = None  # the last that were uploaded, and their copy
-        self._counts: DeviceArray = np.empty(0, np.uint8)
         self._no_block = _Block(np.zeros((), STEP_BLOCK.dtype()), [])
 
     def prepare(self, source: PhotonSource) -> bool:
@@ -76,20 +81,22 @@ class SourceKernels:
 
     def count_photons(self, task: CountingTask) -> Array:
         kernel, tables = self._kernel(COUNT_PHOTONS, task.media, needs_geometry=task.materials is None)
-        block, count = self._upload(task.steps, task.materials, None), task.repeats * len(task.steps)
-        if len(self._counts) < (size := count * STEP_COUNTS.dtype().itemsize):
-            self._counts = self._device.upload(np.empty(size, np.uint8))
-        values = {
-            "block": block.struct,
-            "counts": address_of(self._counts),
-            "processes": task.processes,
-            "first_step": task.first_step,
-            "first_id": task.first_id,
-            "seed": task.seed,
-            "count": count,
-        }
-        self._device.for_each(kernel, COUNTING_TASK.pack(_DOUBLES, tables | values), count)
-        return on_host(self._counts[:size]).copy().view(STEP_COUNTS.dtype())
+        device, count = self._device, task.repeats * len(task.steps)
+        with device.on_device():
+            block, counts = self._upload(task.steps, task.materials, None), device.mapped((count,), STEP_COUNTS.dtype())
+            values = {
+                "block": block.struct,
+                "counts": address_of(counts),
+                "shift": task.shift,
+                "processes": task.processes,
+                "first_step": task.first_step,
+                "first_id": task.first_id,
+                "seed": task.seed,
+                "count": count,
+            }
+            device.for_each(kernel, COUNTING_TASK.pack(_DOUBLES, tables | values), count)
+            device.synchronize()
+        return counts
 
     def _kernel(self, entry: str, emitters: Emitters, *, needs_geometry: bool) -> tuple[Any, dict[str, Any]]:
         """With the tables that every task starts with."""
@@ -103,9 +110,8 @@ class SourceKernels:
 
     def _upload(self, steps: Array, materials: Ints | None, first_rows: Ints | None) -> _Block:
         """In as few copies as it can, since their number is what a small event pays for."""
-        given = np.ascontiguousarray(steps).view(np.uint8)
-        if not (self._steps and address_of(self._steps[0]) == address_of(given) and len(self._steps[0]) == len(given)):
-            self._steps = given, self._device.upload(given)
+        if not (self._steps and self._steps[0] is steps):
+            self._steps = steps, self._device.queue_upload(np.frombuffer(np.ascontiguousarray(steps), np.uint8))
         values = {
             "steps": address_of(self._steps[1]),
             "size": len(steps),
@@ -115,7 +121,8 @@ class SourceKernels:
         }
         numbers = None
         if materials is not None:
-            numbers = self._device.upload(materials if first_rows is None else np.concatenate([materials, first_rows]))
+            joined = materials if first_rows is None else np.concatenate([materials, first_rows])
+            numbers = self._device.queue_upload(joined)
             values["materials"] = address_of(numbers)
         if materials is not None and first_rows is not None:
             values |= {"first_rows": values["materials"] + materials.nbytes, "emitters": len(first_rows) - 1}

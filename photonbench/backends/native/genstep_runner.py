@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from photonbench.arrays import Array, DeviceArray, Ints, on_host
+from photonbench.arrays import Array, DeviceArray, Ints, copy_to_host, on_host, stable_sort
 from photonbench.backends.native.backend import NativeBackend
 from photonbench.backends.native.generation import source_program
 from photonbench.backends.native.step_log import GENSTEP, GENSTEP_MATERIAL, GENSTEP_TASK, LOGGED_STEP, STEP_LOG
 from photonbench.backends.native.tables.block import Resident, address_of
 from photonbench.backends.native.tables.geometry import NO_GEOMETRY
 from photonbench.backends.native.tables.sources import source_tables
-from photonbench.backends.native.work import LAUNCH, Counter
+from photonbench.backends.native.work import Counter
 from photonbench.errors import BackendError
 from photonbench.geometry.instances import number_paths
 from photonbench.geometry.layout import layout_of
@@ -28,8 +28,7 @@ from photonbench.sources.scintillators import Scintillator
 
 _STEP = LOGGED_STEP.dtype()
 _BIRTH_BYTES = np.empty(BIRTH_SHAPE).nbytes
-_INDEX_BITS = 21
-_LOG_CAPACITY = 2**_INDEX_BITS  # steps
+_LOG_CAPACITY = 2**21  # steps
 _FEW_STEPS = 2**15  # which the host sorts in less time than a GPU takes to start on them
 _MOST_PHOTONS = {"gpu": 2**22, "cpu": 2**20}
 
@@ -51,37 +50,27 @@ class LoggedSteps:
 
     def column(self, name: str) -> DeviceArray:
         """In the kernel's order, and on the device if the log is long."""
-        assert _STEP.fields
-        dtype, offset = _STEP.fields[name][:2]
-        return self._words.view(dtype)[:, offset // dtype.itemsize]
+        return self._words.view(_STEP[name])[:, LOGGED_STEP.offset(name) // _STEP[name].itemsize]
 
     def order(self, first_rows: Sequence[int]) -> tuple[DeviceArray, list[int]]:
         """The steps' indices sorted by row, and where in those each of `first_rows` starts."""
-        order, rows = self._stable_sort(self.column("row"))
+        order, rows = stable_sort(self.xp, self.column("row"))
         starts = [0] if len(first_rows) == 1 else self.xp.searchsorted(rows, self.xp.asarray(first_rows)).tolist()
         return order, starts
 
     def order_by_place(self) -> DeviceArray:
         """The steps' indices, with each row's together, and the rows sorted by the place of their last step."""
-        order, rows = self._stable_sort(self.column("row"))
+        order, rows = stable_sort(self.xp, self.column("row"))
         last_steps = order[self.xp.searchsorted(rows, rows, side="right") - 1]
-        return order[self._stable_sort(self.column("far_place")[last_steps])[0]]
+        return order[stable_sort(self.xp, self.column("far_place")[last_steps])[0]]
 
     def copy(self, indices: DeviceArray, out: Array) -> None:
         """`out` is bytes on the host."""
         target = out.view(np.uint64).reshape(-1, self._words.shape[1])
         if self.xp is np:
             self._words.take(indices, axis=0, out=target, mode="clip")  # the default mode copies twice
-        elif len(indices):
-            self._words.take(indices, axis=0).get(out=target)
-
-    def _stable_sort(self, values: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
-        """The order and the sorted values. Sorting keys that end in their index is faster than a stable argsort."""
-        keys = values.astype(np.int64)
-        keys <<= _INDEX_BITS
-        keys += self.xp.arange(len(keys))
-        keys.sort()
-        return keys & (_LOG_CAPACITY - 1), keys >> _INDEX_BITS
+        else:
+            copy_to_host(self._words.take(indices, axis=0), target)
 
 
 class _Buffer(NamedTuple):
@@ -107,9 +96,7 @@ class GenstepRunner:
         self._words = self._xp.empty((_LOG_CAPACITY, _STEP.itemsize // 8), np.uint64)
         self._log["steps"], self._log["capacity"] = address_of(self._words), _LOG_CAPACITY
 
-        self._launch = np.zeros((), LAUNCH.dtype())
-        for part in backend.parts:
-            self._launch[part.tables.struct.name.lower()] = part.struct
+        self._launch = backend.launch.copy()
         self._work = self._launch["work"]
         self._work["round_keys"], self._work["max_steps"] = round_keys(0), max_steps
         self._work["counters"] = address_of(self._counters)
@@ -142,9 +129,10 @@ class GenstepRunner:
         self._task["births"] = self._work["births"] = self._reserve("births", photons * _BIRTH_BYTES).address
         self._task["count"] = self._work["count"] = photons
         self._work["scratch"] = self._reserve("scratch", backend.scratch_bytes(self._transport, photons)).address
-        backend.for_each(self._generator, self._task, photons)
-        backend.run_transport(self._transport, self._launch, photons)
-        return on_host(self._counters)
+        with backend.on_device():
+            backend.for_each(self._generator, self._task, photons)
+            backend.run_transport(self._transport, self._launch, photons)
+            return on_host(self._counters)
 
     def _prepare_generator(self, material_indices: Sequence[int]) -> None:
         backend = self._backend

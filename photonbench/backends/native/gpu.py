@@ -14,6 +14,7 @@ from time import perf_counter, sleep
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from photonbench.arrays import Array, DeviceArray
 from photonbench.backends.base import Job, Progress, Settings
@@ -58,9 +59,12 @@ class GpuBackend(NativeBackend):
 
         self.xp = cupy
         self.stagers = ThreadPoolExecutor(settings.threads or min(usable_cores(), _MOST_STAGING_THREADS))
-        with _device_errors(cupy):
+        self._errors = cupy.cuda.runtime.CUDARuntimeError, cupy.cuda.driver.CUDADriverError, MemoryError
+        try:
             self._device = cupy.cuda.Device(_device_number(settings, cupy.cuda.runtime.getDeviceCount()))
-            self.device = self._device.id
+        except self._errors as error:
+            raise _explained(error) from error
+        self.device = self._device.id
         with self.on_device():
             self._memory = self._device.mem_info[1]
             attributes = self._device.attributes
@@ -95,29 +99,38 @@ class GpuBackend(NativeBackend):
     def close(self) -> None:
         self.stagers.shutdown()
 
-    def upload(self, array: Array) -> DeviceArray:
-        with self.on_device():
-            copy = self.xp.empty(array.shape, array.dtype)
-            copy.set(np.ascontiguousarray(array))  # for a small array, several times quicker than `asarray`
-            self.xp.cuda.get_current_stream().synchronize()
+    def queue_upload(self, array: Array) -> DeviceArray:
+        copy = self.xp.empty(array.shape, array.dtype)
+        copy.set(np.ascontiguousarray(array))  # for a small array, several times quicker than `asarray`
         return copy
+
+    def mapped(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+        """As `cupyx.empty_pinned`, whose import would lengthen a short run by a quarter of a second."""
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        return np.ndarray(shape, dtype, self.xp.cuda.alloc_pinned_memory(max(size, 1)))
+
+    def synchronize(self) -> None:
+        self.xp.cuda.get_current_stream().synchronize()
 
     def for_each(self, kernel: Any, argument: Array, count: int) -> None:
         if count:
-            with self.on_device():
-                kernel((-(-count // _FOR_EACH_THREADS),), (_FOR_EACH_THREADS,), (_opaque(argument),))
+            kernel((-(-count // _FOR_EACH_THREADS),), (_FOR_EACH_THREADS,), (_opaque(argument),))
 
     def run_transport(self, kernel: Any, launch: Array, count: int) -> None:
-        with self.on_device():
-            kernel(_opaque(launch), count)
+        kernel(_opaque(launch), count)
 
     def scratch_bytes(self, kernel: Any, count: int) -> int:
         return kernel.scratch_bytes(count)
 
     @contextmanager
     def on_device(self) -> Iterator[None]:
-        with _device_errors(self.xp), self._device:
-            yield
+        try:
+            with self._device:
+                yield
+        except BackendError:
+            raise
+        except self._errors as error:
+            raise _explained(error) from error
 
     def _compile(self, program: Program, function: str) -> Any:
         runtime = self.xp.cuda.runtime
@@ -164,15 +177,17 @@ class _GpuBatch(NativeBatch):
                 self._stream = backend.second
         scratch_bytes = plan.kernel.scratch_bytes(len(rows))
         with self._stream:
-            work = Work(self._cp, plan.scene, plan.job, rows, self._births(), plan.hits_each, scratch_bytes)
+            work = Work(backend, plan.scene, plan.job, rows, self._births(), plan.hits_each, scratch_bytes)
             self._work, self._cleared = work, self._stream.record()
             self._running = work
             if generator := plan.generator:
                 with self._clock.timing("generate"):
                     generator.generate(plan.job.source, rows, work.photons, work.unborn_counter)
-            argument = _opaque(plan.argument(work))
+            argument = _opaque(work.argument(plan.launch, checks_rows=plan.reads_raw))
             with self._clock.timing("propagate"):
                 plan.kernel(argument, len(rows))
+            self._counters = backend.mapped(work.counters.shape, np.uint64)
+            work.counters.get(out=self._counters, blocking=False)
 
     def wait(self, *, until_tail: bool = False) -> bool:
         ended, watch = self._clock.end_of("propagate"), self._plan.job.watch
@@ -195,8 +210,9 @@ class _GpuBatch(NativeBatch):
 
     def gather(self) -> None:
         with self._stream:
-            self._counts = self._work.counters.get().tolist()
-            with self._clock.timing("download"):
+            self._stream.synchronize()
+            self._counts = self._counters.tolist()
+            with (self._clock.host_timing if self._work.has_few_hits else self._clock.timing)("download"):
                 self._arrays, self._tallies = self._work.gather(self._counts)
             self._download(self._arrays, self._tallies)
 
@@ -233,16 +249,16 @@ class _GpuBatch(NativeBatch):
         return births.copy() if births.data.ptr % 16 else births  # the kernel loads 16 aligned bytes at a time
 
     def _upload(self, no_rows: Array) -> None:
-        rows, began = self._rows, perf_counter()
-        staged = _empty_pinned(self._cp, (len(rows), *no_rows.shape[1:]), no_rows.dtype)
+        rows = self._rows
 
         def stage(start: int) -> None:
             part = rows[start : start + _STAGED_AT_ONCE]
             staged[start : start + len(part)] = self._plan.read(part)
 
         starts = range(0, len(rows), _STAGED_AT_ONCE)
-        list((self._backend.stagers.map if len(starts) > 1 else map)(stage, starts))
-        self._clock.add("upload", perf_counter() - began)
+        with self._clock.host_timing("upload"):
+            staged = self._backend.mapped((len(rows), *no_rows.shape[1:]), no_rows.dtype)
+            list((self._backend.stagers.map if len(starts) > 1 else map)(stage, starts))
         # Allocated under its own stream, or the pool might hand out memory that a kernel is still to use.
         with self._backend.uploads, self._clock.timing("upload"):
             self._staged, self._uploaded = staged, self._cp.empty(staged.shape, staged.dtype)
@@ -254,12 +270,12 @@ class _GpuBatch(NativeBatch):
         for group in groups:
             for name, array in group.items():
                 if isinstance(array, self._cp.ndarray):
-                    group[name] = _empty_pinned(self._cp, array.shape, array.dtype)
+                    group[name] = self._backend.mapped(array.shape, array.dtype)
                     copies += [(array, group[name])] if array.size else []
         if not copies:
             return
         self._copies, downloads = copies, self._backend.downloads
-        downloads.wait_event(self._clock.end_of("download"))
+        downloads.wait_event(self._stream.record())
         with downloads, self._clock.timing("download"):
             for array, copy in copies:
                 array.get(out=copy, blocking=False)
@@ -278,17 +294,12 @@ def _device_number(settings: Settings, devices: int) -> int | None:
 
 def _opaque(struct: Array) -> Array:
     """The same bytes as one member, since CuPy has NumPy describe every member at each launch."""
-    return struct.view(_bytes_type(struct.itemsize))
+    return np.ndarray((), _bytes_type(struct.nbytes), struct)
 
 
 @cache
 def _bytes_type(size: int) -> np.dtype:
     return np.dtype([("bytes", f"V{size}")])
-
-
-def _empty_pinned(cp: Any, shape: tuple[int, ...], dtype: np.dtype) -> Array:
-    """As `cupyx.empty_pinned`, whose import would lengthen a short run by a quarter of a second."""
-    return np.ndarray(shape, dtype, cp.cuda.alloc_pinned_memory(max(math.prod(shape) * dtype.itemsize, 1)))
 
 
 class _Clock:
@@ -307,8 +318,11 @@ class _Clock:
     def end_of(self, phase: str) -> Any:
         return next(stop for name, _, stop in reversed(self._events) if name == phase)
 
-    def add(self, phase: str, seconds: float) -> None:
-        self._seconds[phase] += seconds
+    @contextmanager
+    def host_timing(self, phase: str) -> Iterator[None]:
+        start = perf_counter()
+        yield
+        self._seconds[phase] += perf_counter() - start
 
     @contextmanager
     def timing(self, phase: str) -> Iterator[None]:
@@ -326,7 +340,7 @@ class _Clock:
             milliseconds = self._cuda.get_elapsed_time(start, stop)
             if self._earlier_end and phase in ("generate", "propagate"):
                 milliseconds = max(0, min(milliseconds, self._cuda.get_elapsed_time(self._earlier_end, stop)))
-            self.add(phase, milliseconds / 1e3)
+            self._seconds[phase] += milliseconds / 1e3
         return self._seconds
 
 
@@ -334,16 +348,10 @@ class _OutOfMemoryError(BackendError, MemoryError):
     """Still a MemoryError, so that a batch can shrink."""
 
 
-@contextmanager
-def _device_errors(cp: Any) -> Iterator[None]:
-    try:
-        yield
-    except BackendError:
-        raise
-    except (cp.cuda.runtime.CUDARuntimeError, cp.cuda.driver.CUDADriverError, MemoryError) as error:
-        raise (_OutOfMemoryError if isinstance(error, MemoryError) else BackendError)(
-            f"The GPU failed: {error}. See whether another program holds its memory, and run `photonbench doctor`."
-        ) from error
+def _explained(error: BaseException) -> BackendError:
+    return (_OutOfMemoryError if isinstance(error, MemoryError) else BackendError)(
+        f"The GPU failed: {error}. See whether another program holds its memory, and run `photonbench doctor`."
+    )
 
 
 @contextmanager

@@ -3,9 +3,12 @@
 import math
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any
+from functools import lru_cache
+from struct import pack, unpack
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from photonbench.arrays import Array, DeviceArray
 from photonbench.backends.base import Job, Progress
@@ -18,14 +21,15 @@ from photonbench.photons.hits import Hits
 from photonbench.photons.streams import round_keys
 from photonbench.photons.trace import TRACE
 from photonbench.results.batch import Batch
-from photonbench.results.outputs import OUTPUTS, Output
+from photonbench.results.outputs import OUTPUTS, Output, outputs_per
 from photonbench.scene.scene import Scene
 from photonbench.structs import Enum, FloatTypes, Header, Repeated, Struct
 
 FOLLOWED = frozenset(name for name, output in OUTPUTS.items() if output.follows_steps)
-_WRITTEN = [output for output in OUTPUTS.values() if output.element]
+_WRITTEN = {name: output for name, output in OUTPUTS.items() if output.element}
 _BIRTH_BYTES, _HIT_BYTES = 96, 76
 _FEW_HITS = 2**13  # which the host sorts and tallies in less time than a GPU takes to start on them
+_MAPPED_HITS = 2**15  # of room; most photons give no hit, so those of such a batch are usually few
 
 # The wavelengths are the bits of floats, the least one's inverted. The host sets STOP to abandon a launch.
 # CUT_IN starts an array: the photons that reached the step limit, by material.
@@ -57,9 +61,10 @@ _WORK = Struct(
     hits="Row*",  # in any order; those beyond the capacity are only counted
     hit_times="double*",
     hit_rows="u32*",  # where in the input each came from
-    **{output.name: f"{output.element}*" for output in _WRITTEN},  # type: ignore[arg-type]  # null unless kept
+    **{name: f"{output.element}*" for name, output in _WRITTEN.items()},  # type: ignore[arg-type]  # null unless kept
 )
 LAUNCH = Struct("Launch", geometry=GEOMETRY, optics=OPTICS, labels=LABELS, work=_WORK)
+_WORK_OFFSET = LAUNCH.offset("work")
 WORK_HEADER = Header(
     "work",
     Enum.of("Counter", "int", Counter, "Counter"),
@@ -82,24 +87,46 @@ class InvalidRowsError(Exception):
     """The kernel left out rows that may need mending, a warning or an error."""
 
 
+class Memory(Protocol):
+    """What a batch needs of its backend."""
+
+    xp: Any  # NumPy or CuPy, wherever the kernel runs
+
+    def mapped(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array: ...
+
+
 class Work:
-    """The buffers of one batch. `xp` is NumPy or CuPy, wherever the kernel runs."""
+    """The buffers of one batch. If it has room for only a few hits, the kernel writes them straight to the host."""
 
     def __init__(
-        self, xp: Any, scene: Scene, job: Job, rows: range, births: DeviceArray, hits_each: float, scratch: int = 0
+        self,
+        memory: Memory,
+        scene: Scene,
+        job: Job,
+        rows: range,
+        births: DeviceArray,
+        hits_each: float,
+        scratch: int = 0,
     ) -> None:
-        self._xp, self._job, self._materials, self.rows, self.photons = xp, job, scene.materials, rows, births
+        self._job, self._materials, self.rows, self.photons = job, scene.materials, rows, births
+        self._xp = xp = memory.xp
         self._needs_hits = job.keeps_hits or bool(job.tallies)
+        self._may_sort_on_host = job.keep.isdisjoint(("birth", "birth_time"))  # the births are on the device
         capacity = math.ceil(hits_each * len(rows)) if self._needs_hits else 0
+        self.has_few_hits = capacity <= _MAPPED_HITS and self._may_sort_on_host
+        for_hits = memory.mapped if self.has_few_hits else xp.empty
         self.counters = xp.zeros(Counter.CUT_IN + len(scene.materials), np.uint64)
         self._scratch = xp.empty(scratch, np.uint8) if scratch else None
-        self._hits = xp.empty((capacity, 4, 4), np.float32)
-        self._hit_times, self._hit_rows = xp.empty(capacity, np.float64), xp.empty(capacity, np.uint32)
-        self._outputs = {
-            output.name: _allocate(xp, output, capacity if output.per == "hit" else len(rows), job.axis_lengths(scene))
-            for output in _WRITTEN
-            if output.name in job.written
-        }
+        self._hits = for_hits((capacity, 4, 4), np.float32)
+        self._hit_times, self._hit_rows = for_hits((capacity,), np.float64), for_hits((capacity,), np.uint32)
+        self._outputs = {}
+        for name in filter(job.written.__contains__, _WRITTEN):
+            output, lengths = OUTPUTS[name], job.axis_lengths(scene)
+            if output.per == "hit":
+                self._outputs[name] = for_hits(*_layout(output, capacity, lengths))
+            else:
+                is_cleared = output.follows_steps or output.per == "run"
+                self._outputs[name] = (xp.zeros if is_cleared else xp.empty)(*_layout(output, len(rows), lengths))
         self._losses = LossCounts(xp, scene) if "losses" in job.keep else None
 
     @property
@@ -107,7 +134,8 @@ class Work:
         """The address at which the generator notes a photon that it could not make."""
         return address_of(self.counters) + self.counters.itemsize * Counter.UNBORN
 
-    def struct(self, *, checks_rows: bool) -> Array:
+    def argument(self, launch: bytes, *, checks_rows: bool) -> Array:
+        """The bytes of that LAUNCH, with this as its `work`."""
         job, is_rows = self._job, self.photons.dtype == np.float32
         values = {
             "input": address_of(self.photons if is_rows else None),
@@ -127,9 +155,12 @@ class Work:
             "hits": address_of(self._hits),
             "hit_times": address_of(self._hit_times),
             "hit_rows": address_of(self._hit_rows),
-            **{output.name: address_of(self._outputs.get(output.name)) for output in _WRITTEN},
+            **dict.fromkeys(_WRITTEN, 0),
+            **{name: address_of(array) for name, array in self._outputs.items()},
         }
-        return _WORK.pack(FloatTypes(), values)
+        argument, work = bytearray(launch), _WORK.pack(FloatTypes(), values).tobytes()
+        argument[_WORK_OFFSET : _WORK_OFFSET + len(work)] = work
+        return np.frombuffer(argument, np.uint8)
 
     def progress(self, counts: Sequence[int]) -> Progress:
         """From the counters of a launch that may still be running."""
@@ -154,8 +185,8 @@ class Work:
         columns = {name: array[:found] for name, array in self._outputs.items() if OUTPUTS[name].per == "hit"}
         rows, times, indices = (array[:found] for array in (self._hits, self._hit_times, self._hit_rows))
         room_to_keep = len(self.rows) if self._xp is not np and self.rows.stop < job.rows.stop else 0
-        hits = Hits(self._xp, rows, times, indices, self.rows.start, columns, room_to_keep)
-        if found <= _FEW_HITS and not job.keep & {"birth", "birth_time"}:
+        hits = Hits(np if self.has_few_hits else self._xp, rows, times, indices, self.rows.start, columns, room_to_keep)
+        if hits.xp is not np and found <= _FEW_HITS and self._may_sort_on_host:
             hits = hits.on_host()
         arrays |= job.hit_arrays(hits, self.photons, counts[Counter.BRANCHES] > 0)
         return arrays, job.tally_hits(hits)
@@ -167,8 +198,7 @@ class Work:
         for name, array in arrays.items():
             if (dtype := np.dtype(OUTPUTS[name].dtype)).names:
                 arrays[name] = array.view(dtype)[..., 0]
-        bits = np.array([counts[Counter.LEAST] ^ 0xFFFFFFFF, counts[Counter.GREATEST]], np.uint32)
-        least, greatest = bits.view(np.float32).tolist()
+        least, greatest = unpack("2f", pack("2I", counts[Counter.LEAST] ^ 0xFFFFFFFF, counts[Counter.GREATEST]))
         fates = {
             "detected": counts[Counter.HITS],
             "absorbed": counts[Counter.ABSORBED],
@@ -185,7 +215,7 @@ class Work:
             branches=counts[Counter.BRANCHES],
             seconds=seconds,
             tallies=tallies,
-            cut_in=dict(self.progress(counts).cut_in),
+            cut_in=dict(self.progress(counts).cut_in) if fates["cut"] else {},
             born_outside=counts[Counter.OUTSIDE],
             cascades_cut=counts[Counter.CASCADES],
             wavelengths=(least, greatest),
@@ -194,14 +224,17 @@ class Work:
 
 def bytes_a_photon(scene: Scene, job: Job, hits_each: float) -> float:
     """Of device memory, at most. Hits are copied once, into order."""
-    each = {"photon": 1, "hit": hits_each}
-    lengths = job.axis_lengths(scene)
-    kept = sum(each.get(OUTPUTS[name].per, 0) * OUTPUTS[name].row_bytes(lengths) for name in job.written)
-    return _BIRTH_BYTES + _HIT_BYTES * hits_each + kept
+    of_photon, of_hit = _kept_bytes(job.written, tuple(job.axis_lengths(scene).items()))
+    return _BIRTH_BYTES + of_photon + (_HIT_BYTES + of_hit) * hits_each
 
 
-def _allocate(xp: Any, output: Output, rows: int, lengths: dict[str, int]) -> DeviceArray:
+@lru_cache(maxsize=16)
+def _kept_bytes(names: frozenset[str], lengths: tuple[tuple[str, int], ...]) -> tuple[int, ...]:
+    """For each photon, and for each hit."""
+    return tuple(sum(each.row_bytes(dict(lengths)) for each in outputs_per(per, names)) for per in ("photon", "hit"))
+
+
+def _layout(output: Output, rows: int, lengths: dict[str, int]) -> tuple[tuple[int, ...], DTypeLike]:
+    """The shape and the type of its buffer. CuPy has no structured arrays."""
     shape, dtype = output.shape(rows, lengths), np.dtype(output.dtype)
-    if dtype.names:  # CuPy has no structured arrays
-        shape, dtype = (*shape, dtype.itemsize), np.dtype(np.uint8)
-    return (xp.zeros if output.follows_steps or output.per == "run" else xp.empty)(shape, dtype)
+    return ((*shape, dtype.itemsize), np.uint8) if dtype.names else (shape, dtype)

@@ -44,13 +44,14 @@ class CountingTask:
     processes: tuple[bool, bool]  # whether to make Cherenkov light, and scintillation
     seed: int
     first_id: int
+    shift: tuple[float, ...] = (0, 0, 0)  # from a step's middle to where its material is looked up
 
 
 def count_photons(task: CountingTask, locator: Locator) -> Array:
     """STEP_COUNTS, for each repeat of each step."""
     steps, materials = task.steps, task.materials
     if materials is None:
-        volumes = locator.volumes_at((steps["start"] + steps["end"]) / 2)
+        volumes = locator.volumes_at((steps["start"] + steps["end"]) / 2 + task.shift)
         materials = np.where(volumes >= 0, task.media.materials[volumes], -1)
     means = np.tile(mean_photons(task.media, steps, materials, task.processes), (task.repeats, 1))
     counts = zeros(STEP_COUNTS, len(means))

@@ -60,6 +60,7 @@ COUNTING_TASK = Struct(
     sources=SOURCES,
     block=STEP_BLOCK,
     counts="StepCounts*",
+    shift="Vector<double>",
     processes=Repeated("i64", 2),
     first_step="u64",
     first_id="u64",

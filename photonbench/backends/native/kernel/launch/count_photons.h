@@ -7,7 +7,7 @@
 using Task = CountingTask;
 
 INLINE i64 material_at_middle(const Task& task, const ParticleStep& step) {
-  const int volume = volume_at(task.geometry, 0.5 * (step.start + step.end));
+  const int volume = volume_at(task.geometry, 0.5 * (step.start + step.end) + task.shift);
   return volume < 0 ? -1 : task.sources.materials[volume];
 }
 
