@@ -12,6 +12,7 @@ import sys
 import tomllib
 from collections.abc import Iterator
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
@@ -51,6 +52,26 @@ def table_of_steps(bench: Bench) -> Iterator[str]:
         yield line(f"A DataFrame of {len(table):,} steps", wall, result)
         yield line("Its hit_table()", warm(result.hit_table)[0], result, has_kernel=False)
         yield line("Its hits merged", *warm(lambda: simulation.propagate(table, save=(), merge_hits=1)))
+
+
+def rows(bench: Bench) -> Iterator[str]:
+    """Each row gives one photon, so that nearly all the time outside the kernel is the rows' own."""
+    table = steps(bench.count(1e4), 100, 1e-4, (8000, 8000, 8000))
+    names = {"event": "eventID", "x1": "posX", "y1": "posY", "z1": "posZ", "deposit": "edep", "t0": "time"}
+    points = table[list(names)].rename(columns=names).assign(PDGEncoding=11)
+    sources: dict[str, Any] = {"a DataFrame": table, "a DataFrame of GATE's points": points}
+    sources |= {"a .npy file": bench.folder / "rows.npy", "a CSV file": bench.folder / "rows.csv"}
+    np.save(sources["a .npy file"], table.to_records(index=False))
+    table.to_csv(sources["a CSV file"], index=False, float_format="%.9g")
+    if find_spec("uproot"):
+        sources["GATE's ROOT file"] = bench.folder / "rows.root"
+        with import_module("uproot").recreate(sources["GATE's ROOT file"]) as file:
+            file.mktree("Hits", dict(points.dtypes)).extend({name: points[name].to_numpy() for name in points})
+    with bench.simulation(SPHERE) as simulation:
+        for what, source in sources.items():
+            wall, result = warm(partial(simulation.propagate, source, save=()))
+            each = 1e6 * (wall - kernel_seconds(result)) / len(table)
+            yield f"A row of {what} ({len(table):,} rows): {each:.2f} µs outside the kernel"
 
 
 def muon(bench: Bench) -> Iterator[str]:
@@ -124,4 +145,4 @@ def command(*arguments: Any) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    main(__doc__, (memory, table_of_steps, muon, pions, small_events, files), precision="double")
+    main(__doc__, (memory, table_of_steps, rows, muon, pions, small_events, files), precision="double")

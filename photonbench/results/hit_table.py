@@ -11,9 +11,9 @@ import numpy as np
 from photonbench.arrays import Array, Floats, Ints
 from photonbench.photons import rows
 from photonbench.photons.flags import Flag
-from photonbench.results.events import Events
 from photonbench.results.ids import IdRange
 from photonbench.results.machine import usable_cores
+from photonbench.sources.events import Events
 
 _PIECE = 2**16  # hits that one thread takes at a time: few enough for the cache, and enough to seldom wait for the GIL
 _MOST_THREADS = 16

@@ -10,7 +10,7 @@ import numpy as np
 from photonbench.arrays import Ints
 from photonbench.errors import InputError, option, warn
 from photonbench.photons.rows import times
-from photonbench.results.events import Events
+from photonbench.results.events import event_columns
 from photonbench.results.folder import check_room, output_folder
 from photonbench.results.ids import check_apart, id_ranges
 from photonbench.results.merged_hits import MERGED_HITS, RowMerger
@@ -19,6 +19,7 @@ from photonbench.results.result import Result, load_result, write_summary
 from photonbench.results.sensors import read_sensors, write_sensors
 from photonbench.results.stores import FileStore, read_in_pieces
 from photonbench.results.totals import Totals
+from photonbench.sources.events import Events
 from photonbench.words import counted
 
 Records = Sequence[tuple[Path, Mapping[str, Any]]]  # each folder with its record
@@ -154,13 +155,13 @@ def _merged_events(runs: Sequence[Result]) -> tuple[Events, list[Ints]]:
     """Also, for each run, where its events have gone. If any run has events, a range of ids without them is one."""
     if not any(run.event_list.are_listed for run in runs):
         return Events.single(sum(run.photons for run in runs)), [np.zeros(1, np.int64)] * len(runs)
-    tables = [_listed_events(run).columns(id_ranges(run.summary)) for run in runs]
+    tables = [event_columns(_listed_events(run), id_ranges(run.summary)) for run in runs]
     order = np.concatenate([table["first_id"] for table in tables]).argsort(kind="stable")
     joined = {name: np.concatenate([table[name] for table in tables])[order] for name in tables[0]}
-    events = Events(joined["event"], joined["photons"], joined.get("run"))
-    if len(np.unique(events.ranks)) < len(events):
+    events = Events(joined["event"], np.cumsum(joined["photons"]), joined.get("run"))
+    if len(np.unique(events.ranks())) < len(events):
         warn("The runs use the same event numbers, so the merged events are numbered anew from 0, in the order of id.")
-        events = Events(np.arange(len(events)), events.sizes, events.runs)
+        events = Events(np.arange(len(events)), events.ends, events.runs)
     return events, np.split(order.argsort(), np.cumsum([len(table["event"]) for table in tables[:-1]], dtype=int))
 
 
@@ -173,14 +174,15 @@ def _listed_events(run: Result) -> Events:
             f"The merged hits of {run.folder} add several runs as one event, and cannot be separated again to join "
             "runs that have events. Merge its parts with the others in one step."
         )
-    return Events(np.zeros(len(sizes), np.int64), sizes)
+    return Events(np.zeros(len(sizes), np.int64), np.cumsum(sizes))
 
 
 def _merge_buckets(
     store: FileStore, runs: Sequence[tuple[Path, Result]], events: Events, event_indices: Sequence[Ints]
 ) -> None:
+    all_ranks = events.ranks()
     new_ranks = [  # for each run, by the rank that an event has within it
-        events.ranks[indices[run.event_list.by_rank]] for (_, run), indices in zip(runs, event_indices, strict=True)
+        all_ranks[indices[run.event_list.by_rank]] for (_, run), indices in zip(runs, event_indices, strict=True)
     ]
     merger = RowMerger(events, runs[0][1].summary["options"]["merge_hits"], np.concatenate(new_ranks))
     for (path, run), ranks in zip(runs, new_ranks, strict=True):

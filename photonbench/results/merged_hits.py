@@ -12,9 +12,9 @@ import numpy as np
 from photonbench.arrays import Array, DeviceArray, Ints
 from photonbench.photons.hits import Hits
 from photonbench.photons.rows import MAX_SENSORS, SENSOR_BITS, sensor_ids
-from photonbench.results.events import Events
 from photonbench.results.outputs import MERGED_HIT, MERGED_HIT_OF_RUN
 from photonbench.results.stores import as_bytes
+from photonbench.sources.events import Events
 
 MERGED_HITS = "merged_hits"  # the name of the output, and of its tally
 _LEAST_HELD = 2**22  # rows of unfinished events that may pile up before they are merged again
@@ -103,7 +103,8 @@ class BucketTally:
     def _ranks_of(self, hits: Hits) -> DeviceArray:
         xp, numbers = hits.xp, hits.numbers
         first, last = self._events.holding(np.array([hits.first_row, int(numbers.max())])).tolist()
-        ends, ranks = (xp.asarray(column[first : last + 1]) for column in (self._events.ends, self._events.ranks))
+        part = slice(first, last + 1)
+        ends, ranks = xp.asarray(self._events.ends[part]), xp.asarray(self._events.ranks(part))
         return ranks[xp.searchsorted(ends, numbers, side="right")]
 
 
@@ -113,8 +114,9 @@ class RowMerger:
     def __init__(self, events: Events, width: float, arriving_ranks: Ints | None = None) -> None:
         """`arriving_ranks` is the order in which the events will come, if not in that of their rows."""
         self._events, self._width = events, width
-        ranks = events.ranks if arriving_ranks is None else arriving_ranks
-        self._ascends = bool((ranks[1:] >= ranks[:-1]).all())  # then an event is complete once a later one has hits
+        ranks = events.ranks() if arriving_ranks is None and not events.ascend else arriving_ranks
+        # If they ascend, an event is complete once a later one has hits.
+        self._ascends = ranks is None or bool((ranks[1:] >= ranks[:-1]).all())
         self._held: list[Array] = []
         self._held_limit = _LEAST_HELD
 
@@ -173,8 +175,7 @@ def _packed(xp: Any, buckets: Buckets, events: Events) -> DeviceArray:
     ranks = cells >> SENSOR_BITS
     first, last = int(ranks[0]), int(ranks[-1])
     ranks -= first
-    labels = events.labels(events.by_rank[first : last + 1])
-    columns = {name: xp.asarray(by_rank)[ranks] for name, by_rank in labels.items()}
+    columns = {name: xp.asarray(labels[first : last + 1])[ranks] for name, labels in events.labels_by_rank.items()}
     columns |= {"sensor": (cells & MAX_SENSORS).astype(np.int32), "time": times, "count": counts}
     for name, (dtype, offset, *_) in (row_type.fields or {}).items():
         size, column = dtype.itemsize // 4, columns[name].view(np.uint32)

@@ -14,7 +14,7 @@ from photonbench.arrays import Array, Bools, Floats, Ints, Rows
 from photonbench.errors import InputError, option, suggestion
 from photonbench.photons.flags import Flag
 from photonbench.photons.rows import last_flags, sensor_ids
-from photonbench.results.events import EVENTS_FILE, Events, read_events, write_events
+from photonbench.results.events import EVENTS_FILE, event_columns, read_events, write_events
 from photonbench.results.export import table_writer
 from photonbench.results.folder import output_file, output_folder
 from photonbench.results.histories import Histories, histories_of
@@ -29,6 +29,7 @@ from photonbench.results.sensors import SensorTable, read_sensor_frames, read_se
 from photonbench.results.stores import FileStore, open_array
 from photonbench.results.tallies import TimeBins, as_hist
 from photonbench.scene.scene import Scene
+from photonbench.sources.events import Events
 from photonbench.words import counted
 
 if TYPE_CHECKING:
@@ -111,7 +112,7 @@ class Result(Sensitivities):
 
     @cached_property
     def event_list(self) -> Events:
-        """The events as arrays of their numbers, photons and runs."""
+        """The events as arrays of their numbers, their runs and the ends of their rows."""
         if self.folder and EVENTS_FILE in self.summary["files"]:
             return read_events(self.folder, self.photons)
         return self.given_events or Events.single(self.photons)
@@ -120,7 +121,7 @@ class Result(Sensitivities):
     def events(self) -> list[tuple[int, int]]:
         """Each event's number and photons. It is empty if the source names no events."""
         events = self.event_list
-        return list(zip(events.numbers.tolist(), events.sizes.tolist(), strict=True)) if events.are_listed else []
+        return list(zip(events.numbers.tolist(), events.sizes().tolist(), strict=True)) if events.are_listed else []
 
     @cached_property
     def sensor_hits(self) -> Ints:
@@ -185,7 +186,7 @@ class Result(Sensitivities):
             **({"hits": self._hit_columns(channel).in_pieces(_EXPORTED_AT_ONCE)} if "hit" in self.arrays else {}),
             **({MERGED_HITS: self._merged_pieces(channel)} if MERGED_HITS in self.arrays else {}),
             "sensors": [self._sensors.columns(self.sensor_hits, channel)],
-            "events": [self.event_list.columns(id_ranges(self.summary))],
+            "events": [event_columns(self.event_list, id_ranges(self.summary))],
         }
         with output_file(file, overwrite=overwrite) as scratch:
             write(scratch, tables, {**self.summary, "format": "photonbench-tables/1"})

@@ -10,7 +10,6 @@ from typing import Any
 from photonbench.arrays import Array
 from photonbench.backends.base import Job, Tally
 from photonbench.errors import InputError, option
-from photonbench.results.events import Events
 from photonbench.results.folder import check_room
 from photonbench.results.merged_hits import MERGED_HITS, BucketTally, RowMerger
 from photonbench.results.outputs import outputs_per, with_companions
@@ -24,6 +23,7 @@ from photonbench.simulation.derivatives import DERIVATIVE_SUMS, DerivativeTally
 from photonbench.simulation.engine import Engine
 from photonbench.simulation.ranks import ONE_PROCESS, Ranks
 from photonbench.simulation.tallies import TALLIES
+from photonbench.sources.events import Events
 
 Store = MemoryStore | FileStore
 
@@ -82,7 +82,7 @@ class _Run:
 
     def __init__(self, engine: Engine, job: Job, binning: Binning, *, counts_sensors: bool) -> None:
         self._started, self._engine, self._job, self._binning = time.perf_counter(), engine, job, binning
-        self.totals, self.events = Totals(), Events.of(job.source)
+        self.totals, self.events = Totals(), job.source.events or Events.single(job.source.count)
         self._lengths = job.axis_lengths(engine.scene)
         names = _outputs_of(job, binning, counts_sensors=counts_sensors)
         self._tallies = {name: make(engine, job, binning) for name, make in TALLIES.items() if name in names}

@@ -8,8 +8,8 @@ import numpy as np
 from photonbench.arrays import DeviceArray, Floats, Ints, Rows, on_host
 from photonbench.errors import warn
 from photonbench.photons.births import rows_of_births
+from photonbench.sources.events import Events
 
-NO_EVENTS: Ints = np.zeros((0, 2), np.int64)
 LATEST_FINE_TIME = 2.0**43  # ns, or 2.4 hours: from here on, neighbouring doubles are more than 1 ps apart
 
 
@@ -17,8 +17,7 @@ class PhotonSource(ABC):
     """The photons of one run: a source bound to a scene, a count, a seed and a first id. Row i has id first_id + i."""
 
     count: int
-    events: Ints = NO_EVENTS  # (E, 2): each event's number and photons, in the order of rows; none for a single event
-    runs: Ints | None = None  # (E,): each event's run, if the user gave runs
+    events: Events | None = None  # None for a single event without a number
     has_tracks = False  # whether `track_ids` has an answer
 
     @property

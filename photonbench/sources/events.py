@@ -1,25 +1,102 @@
 """Events as ranges of rows."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from photonbench.arrays import Ints
-from photonbench.sources.base import NO_EVENTS
+from photonbench.arrays import Array, Ints
 from photonbench.sources.row_store import RowStore
 
 
-def events_of(numbers: Ints, sizes: Ints, count: int, *, keep_single: bool = False) -> Ints:
-    """`PhotonSource.events` for a source's first `count` rows, from the number and the size of each event."""
-    if len(numbers) == 1 and not (numbers[0] or keep_single):
-        return NO_EVENTS
-    events, ends = np.empty((len(numbers), 2), np.int64), np.cumsum(sizes)
-    events[:, 0], events[:, 1] = numbers, sizes
-    if len(ends) and count < ends[-1]:
-        events = events[: np.searchsorted(ends, count) + 1]
-        events[-1, 1] -= ends[len(events) - 1] - count
-    return events
+@dataclass(frozen=True, eq=False)
+class Events:
+    """In the order of rows. An event may have no photons.
+
+    An event's rank is its place when all are sorted by run and number. Events with the same numbers share one.
+    """
+
+    numbers: Ints
+    ends: Ints  # the row after each event's last
+    runs: Ints | None = None  # if the source gave run numbers
+    are_listed: bool = True  # False for the one event of a source that names none
+
+    @classmethod
+    def single(cls, photons: int) -> Self:
+        return cls(np.zeros(1, np.int64), np.array([photons], np.int64), are_listed=False)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def sizes(self, part: slice = slice(None)) -> Ints:
+        """The photons of these events."""
+        start = part.indices(len(self))[0]
+        return np.diff(self.ends[part], prepend=self.ends[start - 1] if start else 0)
+
+    def labels(self, indices: Ints | slice = slice(None)) -> dict[str, Array]:
+        """The columns that name these events: `event`, after `run` if there are runs."""
+        return ({} if self.runs is None else {"run": self.runs[indices]}) | {"event": self.numbers[indices]}
+
+    def holding(self, rows: Ints) -> Ints:
+        """The index of each row's event."""
+        return np.searchsorted(self.ends, rows, side="right")
+
+    def holding_ascending(self, rows: Ints) -> Ints:
+        """As `holding`, with one search for each event instead of one for each row."""
+        if not len(rows):
+            return rows
+        first, last = self.holding(rows[[0, -1]])
+        stops = np.searchsorted(rows, self.ends[first : last + 1])
+        return np.arange(first, last + 1).repeat(np.diff(stops, prepend=0))
+
+    @cached_property
+    def ascend(self) -> bool:
+        """Whether each event's rank is its index. This usual case needs no further arrays."""
+        return _ascend(list(self.labels().values()))
+
+    def ranks(self, part: slice = slice(None)) -> Ints:
+        return np.arange(*part.indices(len(self))) if self.ascend else self._ranks[part]
+
+    @cached_property
+    def by_rank(self) -> Ints | slice:
+        """Selects the first event of each rank."""
+        return slice(None) if self.ascend else np.unique(self._ranks, return_index=True)[1]
+
+    @cached_property
+    def labels_by_rank(self) -> dict[str, Array]:
+        return self.labels(self.by_rank)
+
+    def ranks_of(self, rows: Array) -> Ints:
+        """For a structured array that names its events in the fields of `labels`."""
+        known = self.labels_by_rank
+        if self.runs is None or not len(rows):
+            return np.searchsorted(known["event"], rows["event"])
+        least, greatest = rows["run"].min(), rows["run"].max()
+        part = slice(np.searchsorted(known["run"], least), np.searchsorted(known["run"], greatest, side="right"))
+        if least == greatest:
+            return part.start + np.searchsorted(known["event"][part], rows["event"])
+        pairs = np.rec.fromarrays([known["run"][part], known["event"][part]])
+        return part.start + np.searchsorted(pairs, np.rec.fromarrays([rows["run"], rows["event"]]))
+
+    @cached_property
+    def _ranks(self) -> Ints:
+        columns = list(self.labels().values())
+        order = np.lexsort(columns[::-1])
+        ranks = np.zeros(len(self), np.int64)
+        ranks[order[1:]] = np.cumsum(np.any([np.diff(column[order]) != 0 for column in columns], axis=0))
+        return ranks
+
+
+def events_of(numbers: Ints, ends: Ints, count: int, runs: Ints | None = None) -> Events | None:
+    """`PhotonSource.events` for a source's first `count` rows."""
+    if not len(numbers) or (len(numbers) == 1 and not numbers[0] and runs is None):
+        return None
+    if count < ends[-1]:
+        ends = np.minimum(ends[: np.searchsorted(ends, count) + 1], count)
+    numbers, ends = (np.ascontiguousarray(column[: len(ends)], np.int64) for column in (numbers, ends))
+    return Events(numbers, ends, None if runs is None else runs[: len(ends)])
 
 
 def stretches(*labels: Ints) -> Ints:
@@ -48,7 +125,7 @@ class SortedEvents(NamedTuple):
     labels: list[Ints]  # by event
 
 
-def ascend(labels: Sequence[Ints]) -> bool:
+def _ascend(labels: Sequence[Ints]) -> bool:
     """Whether each row's labels, the first one foremost, come strictly after those of the row before."""
     rises = labels[-1][1:] > labels[-1][:-1]
     for label in labels[-2::-1]:
@@ -61,7 +138,7 @@ def _sort_events(starts: Ints, labels: list[Ints], rows: int) -> tuple[RowOrder,
 
     The stretch of rows from `starts[i]` on has `label[i]` for each label. The arrays are overwritten, to save memory.
     """
-    if len(starts) < 2 or ascend(labels):
+    if len(starts) < 2 or _ascend(labels):
         return RowOrder(starts[:0], starts[:0]), SortedEvents(starts, labels)
     order = np.lexsort(labels[::-1])
     for label in labels:

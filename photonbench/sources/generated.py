@@ -1,7 +1,7 @@
 """Photons that are made from their seed and id, wherever they are needed."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ from photonbench.arrays import Floats, Ints, groups
 from photonbench.errors import InputError
 from photonbench.photons.births import BIRTH_SHAPE, pack_births
 from photonbench.photons.flags import Flag
-from photonbench.sources.base import NO_EVENTS, PhotonSource
+from photonbench.sources.base import PhotonSource
 from photonbench.sources.emitters import Emitters, Kind, StepBlock
+from photonbench.sources.events import Events
 from photonbench.sources.media import step_media
 from photonbench.sources.request import Request
 from photonbench.sources.sampling import steps
@@ -32,7 +33,7 @@ class GeneratedSource(PhotonSource):
     count: int
     description: dict[str, Any]
     origins: Ints | None = None  # by emitter: the row of the user's table; None if that is the emitter's own number
-    events: Ints = field(default_factory=lambda: NO_EVENTS)
+    events: Events | None = None
 
     @property
     def first_id(self) -> int:
@@ -96,7 +97,7 @@ class StepSource(GeneratedSource):
         request: Request,
         count: int,
         description: dict[str, Any],
-        events: Ints,
+        events: Events | None,
         block_rows: Ints,
         read_block: Callable[[int], StepBlock],
     ) -> None:

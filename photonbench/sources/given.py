@@ -137,7 +137,7 @@ def photon_table_source(pieces: Iterable[Columns], request: Request, more_descri
     returning[np.delete(starts, np.unique(events[starts], return_index=True)[1])] = True
     whole.refuse(returning, "this event has had rows before, and another's since; sort the table by event")
     source = ArraySource(births, table.name, request, lambda _: more_description, whole.row_name)
-    source.events = events_of(events[starts], np.diff(starts, append=len(events)), source.count)
+    source.events = events_of(events[starts], np.append(starts[1:], len(events)), source.count)
     return source
 
 

@@ -34,7 +34,7 @@ def lamp_source(keys: Keys, request: Request) -> GeneratedSource:
     sizes = _event_sizes(keys, request.count)
     count = int(sizes.sum())
     lower = _lowered.__wrapped__ if has_spectrum_table(keys) else _lowered
-    events = events_of(np.arange(len(sizes)), sizes, count)
+    events = events_of(np.arange(len(sizes)), np.cumsum(sizes), count)
     return GeneratedSource(lower(keys, request.scene, count), request, count, described(keys), events=events)
 
 

@@ -34,18 +34,18 @@ def step_table_source(
 ) -> StepSource:
     table = _StepTable()
     sorted_events = table.read(pieces, request)
-    block_rows, sizes = table.count_photons(sorted_events.starts, processes, request)
+    block_rows, ends = table.count_photons(sorted_events.starts, processes, request)
     if not (table.has_speeds or processes[1]):
         warn(f"{table.name} gives no Cherenkov light, since it has no column beta0 with the particles' speeds.")
     elif not (table.has_speeds or block_rows[-1]):
-        table.explain_darkness(request.scene, is_one_event=len(sizes) < 2 and "digest" not in more_description)
+        table.explain_darkness(request.scene, is_one_event=len(ends) < 2 and "digest" not in more_description)
     count = request.count_of(int(block_rows[-1]), table.name)
     light = [name for name, is_on in zip(PROCESS_NAMES, processes, strict=True) if is_on]
     *runs, numbers = sorted_events.labels
-    events = events_of(numbers, sizes, count, keep_single=bool(runs))
+    events = events_of(numbers, ends, count, *runs)
     description = {"steps": table.name, "light": light, **more_description}
     source = StepSource(request, count, description, events, block_rows, table.block)
-    source.runs, source.has_tracks = runs[0][: len(events)] if runs else None, table.has_tracks
+    source.has_tracks = table.has_tracks
     return source
 
 
@@ -86,7 +86,7 @@ class _StepTable:
         return events
 
     def count_photons(self, event_starts: Ints, processes: tuple[bool, bool], request: Request) -> tuple[Ints, Ints]:
-        """Gives the first row of each block with the row after the last, and the photons of each event."""
+        """Gives the first row of each block with the row after the last, and the end of each event's rows."""
         media = step_media(request.scene)
         block_rows, event_rows = [0], np.empty(len(event_starts) + 1, np.int64)
         warnings = _Warnings()
@@ -110,7 +110,7 @@ class _StepTable:
             self._first_rows.append(first_rows[1:] if start else first_rows)
         warnings.warn(self.name)
         event_rows[-1] = block_rows[-1]
-        return np.array(block_rows), event_rows[1:] - event_rows[:-1]
+        return np.array(block_rows), event_rows[1:]
 
     def explain_darkness(self, scene: Scene, *, is_one_event: bool) -> None:
         """For deposits that gave no light. A single event may well miss the scintillator."""

@@ -10,7 +10,7 @@ from photonbench.sources.keys import Keys
 from photonbench.sources.sampling.steps import yield_numbers
 from photonbench.sources.scintillators import Scintillator
 
-BLOCK_STEPS = 2**16  # that go to a kernel at a time: 8 MB
+BLOCK_STEPS = 2**14  # that go to a kernel at a time: 2 MB
 MAX_STEPS = 2**30  # of a source: each has two of the 2^31 blocks of random numbers that counts are drawn from
 PROCESS_NAMES = ("cherenkov", "scintillation")
 

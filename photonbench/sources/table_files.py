@@ -126,8 +126,10 @@ def _root_pieces(path: Path, wanted: str | None) -> Iterator[Columns]:
             classes = file.classnames(cycle=False)
             trees = {name: file[name].keys() for name, kind in classes.items() if kind.endswith(("TTree", "RNTuple"))}
             for name, headings in _chosen_tables(path, trees, wanted).items():
-                for rows in _ranges(file[name].num_entries):
-                    read = file[name].arrays(headings, entry_start=rows.start, entry_stop=rows.stop, library="np")
+                tree = file[name]  # `iterate` unpacks a basket once, however many pieces it spans
+                pieces = tree.iterate(headings, step_size=_PIECE_ROWS, library="np")
+                for rows in _ranges(tree.num_entries):
+                    read = next(pieces) if rows else tree.arrays(headings, library="np")
                     yield _piece(path, name, headings, [read[heading] for heading in headings], rows)
     except InputError:
         raise

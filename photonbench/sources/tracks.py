@@ -57,7 +57,7 @@ def track_source(keys: Keys, request: Request) -> StepSource:
         rows = first_rows[number * emitters : (number + 1) * emitters + 1]
         return StepBlock(track.steps, track.materials, rows, track.origins)
 
-    numbered = events_of(np.arange(len(counts)), np.diff(first_rows[:: 2 * each]), count)
+    numbered = events_of(np.arange(len(counts)), first_rows[2 * each :: 2 * each], count)
     return StepSource(request, count, keys.describe(), numbered, block_rows, block)
 
 

@@ -10,9 +10,9 @@ from photonbench.photons.flags import Flag
 from photonbench.photons.hits import Hits
 from photonbench.photons.rows import pack
 from photonbench.results import merged_hits
-from photonbench.results.events import Events
 from photonbench.results.merge import merge_runs
 from photonbench.results.merged_hits import BucketTally, RowMerger, merge_buckets
+from photonbench.sources.events import Events
 from tests.simulation.pads import pads
 
 WIDTH = 0.5
@@ -58,8 +58,8 @@ def test_any_events_batches_and_room_on_the_device_give_the_grouped_hits(seed, m
     monkeypatch.setattr(merged_hits, "_LEAST_HELD", 10)
     rng = np.random.default_rng(seed)
     numbers, runs = rng.integers(0, 6, 8), rng.integers(0, 2, 8) if seed % 3 == 0 else None  # some occur twice
-    events = Events(np.sort(numbers) if seed % 2 else numbers, rng.choice([0, 1, 30], 8), runs)
-    photons, batch, room = int(events.sizes.sum()), int(rng.integers(1, 50)), int(rng.choice([0, 3, 1000]))
+    events = Events(np.sort(numbers) if seed % 2 else numbers, rng.choice([0, 1, 30], 8).cumsum(), runs)
+    photons, batch, room = int(events.ends[-1]), int(rng.integers(1, 50)), int(rng.choice([0, 3, 1000]))
     rows = np.flatnonzero(rng.random(photons) < rng.choice([0.1, 0.9])).repeat(2)
     sensors, times = rng.integers(0, 3, len(rows)), rng.uniform(-1, 1, len(rows))
     hits = pack(0, times, 0, 0, 420, flag=Flag.SD, photon_id=rows, sensor=sensors)

@@ -94,3 +94,8 @@ def cherenkov_genstep(count, *, z=-210, inverse_beta=1.1, wavelengths=(350, 600)
 def scintillation_genstep(count, *, kind=16, component=2, charge=1, z=-10):
     rows = (0, 0, z, 5), (0, 0, 20, 20), (0, charge, 1, 10), (0, 0, 0, 0), (30, 0, 0, 0)
     return genstep(kind, count, *rows, integers=[(4, 0, component)])
+
+
+def events_in(source):
+    """Each one's number and photons."""
+    return np.column_stack([source.events.numbers, source.events.sizes()]).tolist() if source.events else []

@@ -19,7 +19,7 @@ from photonbench.results.machine import compiler_command
 from photonbench.sources.choose import resolve_source
 from photonbench.sources.header import get_include
 from tests.scenes import Lab
-from tests.sources.common import PLASTIC, PLASTIC_CONSTANTS, WATER_INDEX
+from tests.sources.common import PLASTIC, PLASTIC_CONSTANTS, WATER_INDEX, events_in
 
 pytestmark = [pytest.mark.geant4, pytest.mark.slow]
 EVENTS = 100
@@ -87,9 +87,8 @@ def test_an_application_needs_no_optical_physics(application, scene, tmp_path):
     steps = pd.read_csv(tmp_path / "steps.csv", skiprows=1)
     assert steps.groupby("event")["deposit"].sum().median() == pytest.approx(5)
     assert steps["visible"].sum() < 0.99 * steps["deposit"].sum()
-    assert [event for event, photons in resolve_source(scene, tmp_path / "steps.csv").events if photons] == list(
-        range(20)
-    )
+    events = resolve_source(scene, tmp_path / "steps.csv").events
+    assert events.numbers.tolist() == list(range(20)) and events.sizes().all()
 
 
 BGO = """<gdml>
@@ -113,13 +112,13 @@ def test_gammas_in_bgo_give_the_cherenkov_light_of_geant4_without_its_optical_ph
     for file in ("optics.gdml", "bare.gdml"):
         application(tmp_path / file, "gamma", 0.511, events, steps)
         source = resolve_source(load_scene(tmp_path / "optics.gdml"), steps)
-        assert source.events[:, 0].tolist() == list(range(events)) and not source.runs.any()
-        assert theirs.mean() > 10 and stats.ttest_ind(source.events[:, 1], theirs).pvalue > 1e-3
+        assert source.events.numbers.tolist() == list(range(events)) and not source.events.runs.any()
+        assert theirs.mean() > 10 and stats.ttest_ind(source.events.sizes(), theirs).pvalue > 1e-3
 
 
 def test_an_event_without_light_is_listed(application, scene, tmp_path):
     application(scene.file, "geantino", 1, 3, tmp_path / "steps.csv")
-    assert resolve_source(scene, tmp_path / "steps.csv").events.tolist() == [[0, 0], [1, 0], [2, 0]]
+    assert events_in(resolve_source(scene, tmp_path / "steps.csv")) == [[0, 0], [1, 0], [2, 0]]
 
 
 def test_the_threads_of_an_application_do_not_change_the_light(application, scene, tmp_path):

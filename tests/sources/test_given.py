@@ -7,7 +7,7 @@ from photonbench.errors import InputError, PhotonbenchWarning
 from photonbench.photons.births import births_of_rows
 from photonbench.sources.choose import resolve_source
 from tests.native import emulated_cupy
-from tests.sources.common import is_uniform, photons_of
+from tests.sources.common import events_in, is_uniform, photons_of
 
 HEADER = ["x", "y", "z", "time", "dx", "dy", "dz", "wavelength"]
 CELLS = [["1.5", "-2", "3", "0.25", "0", "0", "1", "420.5"], ["4", "5", "6e1", "1", "0", "-2", "0", "500"]]
@@ -196,8 +196,8 @@ def test_a_dataframe_with_events_and_energies(bench):
     table = pd.DataFrame({**columns, **{f"pol_{axis}": [axis == "y", np.nan, 0] for axis in "xyz"}}, index=[9, 8, 7])
     with pytest.warns(PhotonbenchWarning, match="ignored: 'tme'"):
         p = photons_of(bench, table.assign(tme=1))
-    assert p.source.events.tolist() == [[7, 2], [4, 1]] and p.energy == pytest.approx(2.5)
+    assert events_in(p.source) == [[7, 2], [4, 1]] and p.energy == pytest.approx(2.5)
     assert (p.polarization[0] == (0, 1, 0)).all() and np.linalg.norm(p.polarization, axis=1) == pytest.approx(1)
-    assert resolve_source(bench, table, count=1).events.tolist() == [[7, 1]]
+    assert events_in(resolve_source(bench, table, count=1)) == [[7, 1]]
     with pytest.raises(InputError, match=r"row 2 .*sort the table by event"):
         resolve_source(bench, table.assign(event=[1, 2, 1]))

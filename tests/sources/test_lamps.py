@@ -10,7 +10,7 @@ from photonbench.photons.rows import photon_ids
 from photonbench.photons.streams import SOURCE_STEP, philox
 from photonbench.sources.choose import resolve_source
 from tests.scenes import Lab, box
-from tests.sources.common import cdf_of, follows, is_share, is_uniform, photons_of
+from tests.sources.common import cdf_of, events_in, follows, is_share, is_uniform, photons_of
 
 N = 10_000
 AXIS = np.array([2, -1, 2]) / 3
@@ -66,7 +66,7 @@ def test_directions_lie_on_no_rings_about_the_axis(bench):
 )
 def test_a_lamp_flashes_in_events(bench, keys, count, sizes):
     source = resolve_source(bench, {"events": 3, **keys}, count=count)
-    assert source.count == sum(sizes) and source.events.tolist() == [list(event) for event in enumerate(sizes)]
+    assert source.count == sum(sizes) and events_in(source) == [list(event) for event in enumerate(sizes)]
 
 
 def test_the_description_covers_a_spectrum_that_the_keys_only_name(bench, tmp_path):

@@ -15,7 +15,7 @@ from photonbench.scene.optics import Table
 from photonbench.sources.cherenkov import cherenkov_levels, frank_tamm
 from photonbench.sources.choose import resolve_source
 from tests.scenes import Lab
-from tests.sources.common import PEAKED_INDEX, WATER_INDEX, cdf_of, follows, is_share, is_uniform, photons_of
+from tests.sources.common import PEAKED_INDEX, WATER_INDEX, cdf_of, events_in, follows, is_share, is_uniform, photons_of
 
 FRANK_TAMM = constants.alpha * constants.e / (constants.hbar * constants.c) / 1000  # photons per eV and mm
 FLAT = [(2.0, 1), (3.0, 1)]
@@ -27,7 +27,7 @@ def steps(events=1, z=0, dz=10, **columns):
 
 
 def sizes_of(scene, source, **options):
-    return resolve_source(scene, source, **options).events[:, 1]
+    return resolve_source(scene, source, **options).events.sizes()
 
 
 def medium(folder, constants, **tables):
@@ -190,7 +190,7 @@ def test_steps_are_grouped_by_event_and_remember_their_rows(bench):
     table = steps(4, z=np.array([0, -200, 20, 400]), deposit=[0.1, 5, 0.2, 1]).assign(event=[5, 2, 2, 9])
     p = photons_of(bench, table)
     rows = p.source.source_rows(np.arange(p.source.count))
-    assert p.source.events.tolist() == [[2, (rows == 2).sum()], [5, (rows == 0).sum()], [9, 0]]
+    assert events_in(p.source) == [[2, (rows == 2).sum()], [5, (rows == 0).sum()], [9, 0]]
     assert ((p.position[:, 2] >= 20) == (rows == 2)).all() and rows[0] == 2
 
 

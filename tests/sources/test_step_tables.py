@@ -1,6 +1,7 @@
 """Tables of steps and deposits, in every form that they come in."""
 
 import warnings
+from itertools import pairwise
 from pathlib import Path
 
 import h5py
@@ -23,7 +24,7 @@ from photonbench.sources.emitters import ParticleClass
 from photonbench.sources.events import EventIndex
 from photonbench.sources.particles import classes_of, code_of_name
 from tests.native import emulated_cupy
-from tests.sources.common import is_uniform, photons_of
+from tests.sources.common import events_in, is_uniform, photons_of
 
 DEPOSITS = pd.DataFrame(
     {
@@ -123,7 +124,7 @@ def test_point_deposits_as_programs_write_them(bench, tmp_path, name):
     WRITERS[name](tmp_path / name)
     p, expected = photons_of(bench, tmp_path / name), photons_of(bench, DEPOSITS)
     numbers = np.arange(p.source.count)
-    assert p.source.events.tolist() == expected.source.events.tolist() and abs(len(numbers) - 750) < 200
+    assert events_in(p.source) == events_in(expected.source) and abs(len(numbers) - 750) < 200
     assert np.allclose(p.position, expected.position) and np.allclose(p.time, expected.time, rtol=0, atol=1e-6)
     assert (p.source.track_ids(numbers) == np.array([0, 1, 4, 2])[p.position[:, 0].round().astype(int)]).all()
 
@@ -171,7 +172,7 @@ def test_deposits_that_miss_the_scintillator_warn(bench):
 def test_labels_may_stand_in_the_index_and_have_64_bits(bench):
     table = DEPOSITS.assign(event=DEPOSITS["event"] + 2**60).set_index(["event", "track"])
     source = resolve_source(bench, table)
-    assert source.events[:, 0].tolist() == [2**60 + 3, 2**60 + 8] and source.has_tracks
+    assert source.events.numbers.tolist() == [2**60 + 3, 2**60 + 8] and source.has_tracks
 
 
 def test_a_missing_compression_filter_names_the_extra(bench, tmp_path):
@@ -190,7 +191,7 @@ def test_vectors_of_vectors_are_read_in_pieces(bench, tmp_path, small_pieces):
             out[f"stp/det/{name}/flattened_data"] = np.full(sizes.sum(), value)
             out[f"stp/det/{name}/cumulative_length"] = sizes.cumsum().astype(np.uint32)
     flat = pd.DataFrame({"event": np.arange(len(sizes)).repeat(sizes), "x": 0, "y": 0, "z": 0, "deposit": 0.1})
-    assert resolve_source(bench, tmp_path / "events.lh5").events.tolist() == resolve_source(bench, flat).events.tolist()
+    assert events_in(resolve_source(bench, tmp_path / "events.lh5")) == events_in(resolve_source(bench, flat))
 
 
 def test_tables_that_are_ambiguous_or_broken(bench, tmp_path):
@@ -242,10 +243,23 @@ def test_a_file_read_in_pieces_gives_the_photons_of_the_whole(bench, tmp_path, r
         assert p.source.count > 1000 and np.allclose(p.births, whole.births, rtol=1e-12)
         numbers = np.arange(0, p.source.count, 3)
         origins = table.iloc[p.source.source_rows(numbers)]
-        event = np.searchsorted(np.cumsum(p.source.events[:, 1]), numbers, side="right")
-        assert (origins["event"] == p.source.events[event, 0]).all() and (origins["run"] == p.source.runs[event]).all()
+        event = np.searchsorted(p.source.events.ends, numbers, side="right")
+        assert (origins["event"] == p.source.events.numbers[event]).all()
+        assert (origins["run"] == p.source.events.runs[event]).all()
         assert (origins["track"] == p.source.track_ids(numbers)).all()
         assert abs(origins["z0"] - p.position[numbers, 2]).max() < 2
+
+
+@pytest.mark.parametrize("kind", ["mktree", "mkrntuple"])
+@pytest.mark.parametrize("baskets", [[], [600], [1, 69, 200, 330]])
+def test_the_baskets_of_a_root_file_need_not_match_the_pieces(tmp_path, small_pieces, kind, baskets):
+    table = pd.DataFrame(np.random.default_rng(0).random((sum(baskets), 4)), columns=["x", "y", "z", "deposit"])
+    with pytest.importorskip("uproot").recreate(tmp_path / "steps.root") as out:
+        tree = getattr(out, kind)("steps", {"unknown": np.dtype(float), **table.dtypes})
+        for start, stop in pairwise(np.cumsum([0, *baskets])):
+            tree.extend({heading: cells.to_numpy()[start:stop] for heading, cells in table.assign(unknown=1.0).items()})
+    pieces = table_files.table_pieces(tmp_path / "steps.root", "")
+    assert np.array_equal(np.hstack([piece.cells for piece in pieces]), table.T)
 
 
 def test_a_fault_late_in_a_file_names_its_line(bench, tmp_path, small_pieces):
@@ -269,7 +283,7 @@ def test_the_kernels_count_and_generate_as_numpy_does(bench, monkeypatch, small_
     kernels, track = backend.photon_counter, {"particle": "pi+", "momentum": 200, "start": [0, 0, -400], "dedx": 1e-4}
     for source in (random_steps(2000), GATE_9.assign(posX=50, edep=0.5), {**track, "events": 3}):
         ours, expected = (resolve_source(bench, source, seed=5, first_id=2**40, counter=c) for c in (kernels, None))
-        assert ours.count > 1000 and ours.events.tolist() == expected.events.tolist()
+        assert ours.count > 1000 and events_in(ours) == events_in(expected)
         births, failed = backend.xp.empty((ours.count - 7, 3, 4), float), backend.xp.zeros(1, np.uint64)
         kernels.generate(ours, range(7, ours.count), births, address_of(failed))
         assert np.allclose(on_host(births), expected.births(7, ours.count), rtol=1e-9, atol=1e-9)
@@ -292,7 +306,7 @@ def test_runs_events_and_tracks_reach_the_hits(engine, tmp_path):
 @pytest.mark.filterwarnings("error")
 def test_a_table_from_the_first_release_of_the_header_gives_the_light_that_it_gave_then(bench):
     p = photons_of(bench, Path(__file__).parents[1] / "promises" / "stored" / "steps-1.csv")
-    assert p.source.events[:, 0].tolist() == [0, 1, 2]
+    assert p.source.events.numbers.tolist() == [0, 1, 2]
     assert [(p.flag == flag).sum() for flag in (Flag.CK, Flag.SI)] == pytest.approx([22_755, 13_947], rel=0.04)
 
 
