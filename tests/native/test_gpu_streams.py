@@ -36,7 +36,7 @@ def test_merged_hits_and_time_bins_keep_late_times_for_any_batch(tmp_path, numbe
     scene, options = pads().load(tmp_path), {"merge_hits": width, "time_bins": (1e9, 1e9 + 2, 10_000), "save": "hit"}
     expected = propagate(scene, table, backend="cpu", deterministic=True, **options)
     assert len(np.unique(expected.hit_times)) > 0.99 * len(expected.hits) > 50_000
-    for batch in (None, 13_000):  # the last of these has so few hits that they go to the host
+    for batch in (None, 45_000, 13_000):  # tallied on the device; the last batch on the host; all on the host
         same_arrays(propagate(scene, table, backend="gpu", deterministic=True, batch=batch, **options), expected)
 
 
