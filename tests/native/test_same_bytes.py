@@ -36,6 +36,13 @@ def test_threads_and_batches_change_nothing(backend, precision):
     assert_same(propagate("tank", threads=1, **options), propagate("tank", threads=3, batch=2047, **options))
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_a_full_pool_and_a_nearly_empty_one_round_alike_at_rough_surfaces(precision):
+    options = {"backend": "gpu", "precision": precision, "count": 300_000, "save": ALL_ARRAYS, "record_points": 1}
+    assert_same(propagate("crystal", **options), propagate("crystal", batch=5000, **options))
+
+
 @pytest.mark.parametrize("backend", NATIVE)
 def test_nor_do_they_change_a_cascade(backend, tmp_path):
     scene, source = cascade().load(tmp_path), {"wavelength": 250}

@@ -12,6 +12,8 @@ constexpr bool kIsSmallKernel =
 constexpr u32 kMaxBlockThreads = kIsLargeKernel ? 384 : kIsSmallKernel ? 768 : 512;
 // What the pool leaves of 256 kB is the first-level cache, which a small kernel hardly needs.
 constexpr u32 kPoolBytes = kIsSmallKernel || kSharedBytes < 195 * 1024 ? kSharedBytes : 195 * 1024;
+// For the last few photons. More would slow a full pool by up to 5% in the smallest and the largest kernels.
+constexpr int kMostStepsATurn = kIsLargeKernel ? 0 : kIsSmallKernel ? 1 : 16;
 
 // All threads of the block must make each call.
 class Pool {
@@ -27,6 +29,7 @@ class Pool {
  public:
   static constexpr u32 kSlots = kRoom / (sizeof(Slot) + sizeof(u32) + sizeof(short)) / kWarpSize * kWarpSize;
   static constexpr u32 kThreads = kSlots < kMaxBlockThreads ? kSlots : kMaxBlockThreads;
+  static constexpr u32 kWarps = kThreads / kWarpSize;
 
   struct Memory {
     Slot slots[kSlots];
@@ -64,8 +67,10 @@ class Pool {
 
     Stage stage = kFlightStage;
     u32 start = costly_flights_wait(starts[kCostlyKinds], flights_end) ? starts[kCostlyKinds] : 0, end = flights_end;
-    if (events_end - flights_end > end - start) stage = kEventStage, start = flights_end, end = events_end;
-    if (kSuspends && all - events_end > end - start) stage = kSurfaceStage, start = events_end, end = all;
+    // Whole steps return photons to the flight stage, which would then always have the most.
+    const auto is_next = [&](u32 waiting) ALWAYS_INLINE { return waiting > (takes_whole_steps() ? 0 : end - start); };
+    if (is_next(events_end - flights_end)) stage = kEventStage, start = flights_end, end = events_end;
+    if (kSuspends && is_next(all - events_end)) stage = kSurfaceStage, start = events_end, end = all;
     sort_slots(start, end);
 
     constexpr u32 kPassesBetweenPolls = 256;
@@ -92,6 +97,14 @@ class Pool {
 
   // Whether so few photons are left that most lanes idle in any case.
   INLINE bool is_sparse() const { return memory_.width < kWarpSize / 2; }
+
+  // With few photons for each warp, sorting them gains less than the passes cost. A turn is then a whole step, and with
+  // fewer still it is several, so that warps seldom wait for each other. Both read shared memory: with a copy in a
+  // register, the compiler no longer knows that a warp's lanes stay together.
+  INLINE bool takes_whole_steps() const { return kMostStepsATurn > 0 && memory_.starts[kQueues - 1] <= 8 * kWarps; }
+  INLINE bool takes_more_steps_than(int steps) const {
+    return steps < kMostStepsATurn && memory_.starts[kQueues - 1] <= kWarps;
+  }
 
   // A byte for each lane of this warp.
   INLINE unsigned char* spare_bytes() const { return memory_.spare + threadIdx.x / kWarpSize * kWarpSize; }
@@ -134,7 +147,7 @@ class Pool {
       memory_.count = count;
       memory_.taken = kThreads;  // each warp starts with its own threads' places
       // Few photons are spread over the warps, since a turn takes as long as its lanes' different paths together.
-      memory_.width = math::min(u32(kWarpSize), (count - 1) / (kThreads / kWarpSize) + 1);
+      memory_.width = math::min(u32(kWarpSize), (count - 1) / kWarps + 1);
     }
     __syncthreads();
   }

@@ -65,28 +65,39 @@ extern "C" __global__ void __launch_bounds__(Pool::kThreads, 1)
     return event_queue(geometry, photon);
   };
 
-  KEEP_ROLLED for (Stage stage; (stage = pool.next_pass(work)) != kNoStage;) {
-    if (stage == kFlightStage) {
-      pool.serve(move);
-      continue;
-    }
-    const bool resumes = kSuspends && stage == kSurfaceStage;
-    pool.serve([&](Photon& photon, int queue, u32 slot) ALWAYS_INLINE {
-      StepEnd end = StepEnd::kSuspended;
-      bool active = queue != kNoQueue;
-      // Queueing again costs less than going on with most of the lanes idle.
-      KEEP_ROLLED do {
-        if (resumes) skip_rejected_tries(launch, photon, active, pool.spare_bytes());
-        if (active) {
-          const Coords heading = resumes ? Coords{} : heading_of(geometry, photon);
-          end = end_step(launch, photon, heading, resumes, *side_of(slot), totals, hits);
-        }
-        active &= end == StepEnd::kSuspended;
+  // Ends the step of a photon that has come to its event, unless a rejection loop suspends it.
+  const auto act = [&](Photon& photon, int queue, u32 slot, bool resumes) ALWAYS_INLINE {
+    StepEnd end = StepEnd::kSuspended;
+    bool active = queue >= kBoundaries;
+    KEEP_ROLLED for (;; resumes = true) {
+      if (resumes) skip_rejected_tries(launch, photon, active, pool.spare_bytes());
+      if (active) {
+        const Coords heading = resumes ? Coords{} : heading_of(geometry, photon);
+        end = end_step(launch, photon, heading, resumes, *side_of(slot), totals, hits);
       }
-      while (resumes && popcount(ballot(active)) > (pool.is_sparse() ? 0 : 3 * kWarpSize / 8));
-      if (queue == kNoQueue) return kNoQueue;
-      if (end == StepEnd::kAlive) return flight_queue(geometry, photon);
-      return kSuspends && active ? surface_queue(photon) : empty_queue(photon);
+      active &= kSuspends && end == StepEnd::kSuspended;
+      // Queueing again costs less than going on with most of the lanes idle, or with surfaces of several models.
+      if (!resumes && !pool.takes_whole_steps()) break;
+      const int too_few = pool.is_sparse() ? 0 : 3 * kWarpSize / 8;
+      if (!kSuspends || popcount(ballot(active)) <= too_few) break;
+    }
+    if (queue < kBoundaries) return queue;
+    if (end == StepEnd::kAlive) return flight_queue(geometry, photon);
+    return active ? surface_queue(photon) : empty_queue(photon);
+  };
+
+  // Each stage has one copy of its code, since two might round differently, and results would depend on the batch.
+  KEEP_ROLLED for (Stage stage; (stage = pool.next_pass(work)) != kNoStage;) {
+    pool.serve([&](Photon& photon, int queue, u32 slot) ALWAYS_INLINE {
+      KEEP_ROLLED for (int steps = 1;; ++steps) {
+        if (stage == kFlightStage || steps > 1) {
+          queue = move(photon, queue, slot);
+          if (!pool.takes_whole_steps()) return queue;
+          sync_warp();
+        }
+        queue = act(photon, queue, slot, kSuspends && stage == kSurfaceStage && steps == 1);
+        if (!pool.takes_more_steps_than(steps) || !ballot(queue != kNoQueue)) return queue;
+      }
     });
   }
   totals.add_to(work.counters);
