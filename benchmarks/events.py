@@ -97,11 +97,14 @@ def pions(bench: Bench) -> Iterator[str]:
 
 
 def small_events(bench: Bench) -> Iterator[str]:
+    """The kernel's time is a median too, since each call has other photons, and the longest of them decides it."""
     events = {SPHERE: steps(1, 100, 0.01, (0, 0, 0)), "crystal": steps(1, 20, 0.025, (0, 0, 0), 10)}
     for scene, table in events.items():
         with bench.simulation(scene) as simulation:
-            wall, result = warm(partial(simulation.propagate, table), 101 if bench.scale >= 1 else 3)
-        yield line(f"One event of {len(table)} steps in {scene}", wall, result)
+            simulation.propagate(table)
+            calls = (timed(partial(simulation.propagate, table)) for _ in range(201 if bench.scale >= 1 else 3))
+            wall, kernel = 1e3 * np.median([(seconds, kernel_seconds(result)) for seconds, result in calls], axis=0)
+        yield f"One event of {len(table)} steps in {scene}: kernel {kernel:.2f} ms, whole {wall:.2f} ms"
 
 
 def files(bench: Bench) -> Iterator[str]:
