@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.jobs import Bench, kernel_seconds, main, timed, warm
+from benchmarks.jobs import Bench, kernel_seconds, main, median_call, timed, warm
 from photonbench import Result, load_scene, merge
 
 SPHERE = "pmt-sphere-muon"  # 10,000 photons for each MeV
@@ -97,14 +97,11 @@ def pions(bench: Bench) -> Iterator[str]:
 
 
 def small_events(bench: Bench) -> Iterator[str]:
-    """The kernel's time is a median too, since each call has other photons, and the longest of them decides it."""
     events = {SPHERE: steps(1, 100, 0.01, (0, 0, 0)), "crystal": steps(1, 20, 0.025, (0, 0, 0), 10)}
     for scene, table in events.items():
         with bench.simulation(scene) as simulation:
-            simulation.propagate(table)
-            calls = (timed(partial(simulation.propagate, table)) for _ in range(201 if bench.scale >= 1 else 3))
-            wall, kernel = 1e3 * np.median([(seconds, kernel_seconds(result)) for seconds, result in calls], axis=0)
-        yield f"One event of {len(table)} steps in {scene}: kernel {kernel:.2f} ms, whole {wall:.2f} ms"
+            wall, kernel = median_call(partial(simulation.propagate, table), 201 if bench.scale >= 1 else 3)
+        yield f"One event of {len(table)} steps in {scene}: kernel {1e3 * kernel:.2f} ms, whole {1e3 * wall:.2f} ms"
 
 
 def files(bench: Bench) -> Iterator[str]:

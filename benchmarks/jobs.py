@@ -15,6 +15,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,16 +45,24 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
-def warm(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
-    """The median call after a first one, and the last result."""
+def warm(work: Callable[[], Any]) -> tuple[float, Any]:
+    """The median of three calls after a first one, and the last result."""
     work()
-    seconds = [timed(work)[0] for _ in range(repeats - 1)]
+    seconds = [timed(work)[0] for _ in range(2)]
     last, result = timed(work)
     return statistics.median([*seconds, last]), result
 
 
 def kernel_seconds(result: Result) -> float:
     return result.summary["seconds"]["propagate"]
+
+
+def median_call(work: Callable[[], Result], repeats: int) -> tuple[float, float]:
+    """The seconds of warm calls, and those of their kernels, which vary too: the longest photon decides a small one."""
+    work()
+    calls = [(seconds, kernel_seconds(result)) for seconds, result in map(timed, [work] * repeats)]
+    wall, kernel = np.median(calls, axis=0)
+    return wall, kernel
 
 
 def line(what: str, photons: int, wall: float, kernel: float) -> str:
@@ -79,8 +88,8 @@ def memory(bench: Bench) -> Iterator[str]:
 def small_events(bench: Bench) -> Iterator[str]:
     with bench.simulation() as simulation:
         for name, source in (("a source", None), ("an array", photons_of_tank(10_000))):
-            wall, result = warm(lambda source=source: simulation.propagate(source, count=10_000), repeats=101)
-            yield line(f"A warm call from {name}", 10_000, wall, kernel_seconds(result))
+            seconds = median_call(partial(simulation.propagate, source, count=10_000), 101)
+            yield line(f"A warm call from {name}", 10_000, *seconds)
 
 
 def large_runs(bench: Bench) -> Iterator[str]:
