@@ -69,6 +69,18 @@ def rough_cascade():
     return lab
 
 
+def ground_blocks():
+    """Blocks of glass side by side, whose facets range from nearly flat to steep. One has a SURFACEROUGHNESS too."""
+    lab = Lab(300)
+    lab.material("glass", RINDEX=1.5)
+    for place, sigma_alpha in enumerate((-0.1, 1e-5, 0.1, 0.2, 0.3, 1.5)):
+        lab.add(f"block{place}", box(25, 200, 200), "glass", at=(30 * place - 75, 0, 0))
+        constants = {"SURFACEROUGHNESS": 40e-6} if sigma_alpha == 0.2 else {}
+        unified = {"model": "unified", "finish": "ground", "value": sigma_alpha, "SPECULARLOBECONSTANT": 1}
+        lab.surface(f"face{place}", skin=f"block{place}", constants=constants, **unified)
+    return lab
+
+
 def lined_hall():
     """Light is shifted in a lining of 0.2 mm that lies 30 m out, and much of it is trapped there."""
     lab = Lab(70_000)

@@ -53,7 +53,7 @@ SURFACES = {
     "lobe": ("air", "G4_Pb", METAL | {"finish": "ground", "value": 0.05, "SPECULARLOBECONSTANT": 1}),
     **{
         f"lobe of {sigma}": ("air", "G4_Pb", METAL | {"finish": "ground", "value": sigma, "SPECULARLOBECONSTANT": 1})
-        for sigma in (0.4, 1, 6)
+        for sigma in (-0.1, 0.4, 1, 6)
     },
     "glisur metal": ("air", "G4_Pb", METAL | {"model": "glisur", "finish": "ground", "value": 0.9}),
     "ground glass": ("air", "glass", {"finish": "ground", "value": 0.02, "SPECULARLOBECONSTANT": 1}),

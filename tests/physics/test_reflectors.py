@@ -50,9 +50,9 @@ def test_facets_tilt_by_a_gaussian_times_the_sine(illuminate):
     assert_distributed(tilts(illuminate("lobe")), lambda alpha: 1 - np.exp(-np.square(alpha / 0.05) / 2))
 
 
-@pytest.mark.parametrize("sigma", [0.4, 1, 6])
+@pytest.mark.parametrize("sigma", [-0.1, 0.4, 1, 6])
 def test_wide_lobes_have_the_references_facets(illuminate, simulations, tmp_path, sigma):
-    """The kernel screens its tries, and must keep those whose tilt is so far below zero that its sine is positive."""
+    """The kernel screens its tries, and must keep the negative tilts that Geant4 accepts."""
     if "wide lobes" not in simulations:
         simulations["wide lobes"] = Simulation(
             bench.build(MATERIALS, STATIONS).load(tmp_path), "reference", max_steps=1

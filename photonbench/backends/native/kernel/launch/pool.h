@@ -13,7 +13,7 @@ constexpr u32 kMaxBlockThreads = kIsLargeKernel ? 384 : kIsSmallKernel ? 768 : 5
 // What the pool leaves of 256 kB is the first-level cache, which a small kernel hardly needs.
 constexpr u32 kPoolBytes = kIsSmallKernel || kSharedBytes < 195 * 1024 ? kSharedBytes : 195 * 1024;
 // For the last few photons. More would slow a full pool by up to 5% in the smallest and the largest kernels.
-constexpr int kMostStepsATurn = kIsLargeKernel ? 0 : kIsSmallKernel ? 1 : 16;
+constexpr int kMostStepsATurn = kIsLargeKernel ? 0 : kIsSmallKernel ? 1 : 64;
 
 // All threads of the block must make each call.
 class Pool {
@@ -67,10 +67,9 @@ class Pool {
 
     Stage stage = kFlightStage;
     u32 start = costly_flights_wait(starts[kCostlyKinds], flights_end) ? starts[kCostlyKinds] : 0, end = flights_end;
-    // Whole steps return photons to the flight stage, which would then always have the most.
-    const auto is_next = [&](u32 waiting) ALWAYS_INLINE { return waiting > (takes_whole_steps() ? 0 : end - start); };
-    if (is_next(events_end - flights_end)) stage = kEventStage, start = flights_end, end = events_end;
-    if (kSuspends && is_next(all - events_end)) stage = kSurfaceStage, start = events_end, end = all;
+    if (events_end - flights_end > end - start) stage = kEventStage, start = flights_end, end = events_end;
+    if (kSuspends && all - events_end > end - start) stage = kSurfaceStage, start = events_end, end = all;
+    if (takes_whole_steps()) stage = kFlightStage, start = 0, end = all;
     sort_slots(start, end);
 
     constexpr u32 kPassesBetweenPolls = 256;
@@ -98,13 +97,11 @@ class Pool {
   // Whether so few photons are left that most lanes idle in any case.
   INLINE bool is_sparse() const { return memory_.width < kWarpSize / 2; }
 
-  // With few photons for each warp, sorting them gains less than the passes cost. A turn is then a whole step, and with
-  // fewer still it is several, so that warps seldom wait for each other. Both read shared memory: with a copy in a
-  // register, the compiler no longer knows that a warp's lanes stay together.
+  // With few photons for each warp, stages gain less than their passes cost. A pass then serves all queues with a whole
+  // step, and with one photon for each warp with several, so that warps seldom wait for each other. Both read shared
+  // memory: with a copy in a register, the compiler no longer knows that a warp's lanes stay together.
   INLINE bool takes_whole_steps() const { return kMostStepsATurn > 0 && memory_.starts[kQueues - 1] <= 8 * kWarps; }
-  INLINE bool takes_more_steps_than(int steps) const {
-    return steps < kMostStepsATurn && memory_.starts[kQueues - 1] <= kWarps;
-  }
+  INLINE bool has_a_warp_for_each() const { return memory_.starts[kQueues - 1] <= kWarps; }
 
   // A byte for each lane of this warp.
   INLINE unsigned char* spare_bytes() const { return memory_.spare + threadIdx.x / kWarpSize * kWarpSize; }

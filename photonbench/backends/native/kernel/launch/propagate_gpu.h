@@ -24,17 +24,16 @@ INLINE u32 next_row(const Work& work, bool wants) {
 // Moves the stream of each `suspended` photon on to its next promising try. All lanes must make the call.
 INLINE void skip_rejected_tries(const Launch& launch, Photon& photon, bool suspended, unsigned char* spare_bytes) {
   const RngCounter counter = photon.counter(launch.work);
-  const SurfaceProgress progress = photon.progress;
-  u32 drawn = progress.drawn;
+  SurfaceProgress progress = photon.progress;
   if constexpr (kSurfaceTraits & kGaussianFacets) {
-    const FacetScreen screen{launch.optics, reinterpret_bits<float>(progress.screen)};
-    drawn = screen_together(screen, counter, drawn, suspended && progress.screens_facets, spare_bytes);
+    screen_facets(launch.optics, counter, progress, suspended && progress.screens_facets, spare_bytes);
   }
   if constexpr (kSurfaceModels >> kLut & 1) {
     const LutScreen screen{launch.optics, progress.screen};
-    drawn = screen_together(screen, counter, drawn, suspended && progress.screens_lut, spare_bytes);
+    const bool searching = suspended && progress.screens_lut;
+    progress.drawn = screen_together<false>(screen, counter, progress.drawn, searching, spare_bytes).position;
   }
-  if (suspended) photon.progress.drawn = drawn;
+  if (suspended) photon.progress = progress;
 }
 
 extern "C" __global__ void __launch_bounds__(Pool::kThreads, 1)
@@ -52,6 +51,7 @@ extern "C" __global__ void __launch_bounds__(Pool::kThreads, 1)
 
   const auto move = [&](Photon& photon, int queue, u32 slot) ALWAYS_INLINE {
     const u32 row = next_row(work, queue == kBirths);
+    if (kMostStepsATurn > 0 && queue >= kBoundaries) return queue;  // whole steps serve all queues
     if (queue == kNoQueue || (queue == kBirths && row >= work.count)) return kNoQueue;
     if (queue == kBirths && !initialize_photon(launch, row, photon, totals, hits)) return kBirths;
     if (kHasBranches && queue == kBranches && !start_branch(launch, photon, side_of(slot)->branches, totals, hits)) {
@@ -71,13 +71,15 @@ extern "C" __global__ void __launch_bounds__(Pool::kThreads, 1)
     bool active = queue >= kBoundaries;
     KEEP_ROLLED for (;; resumes = true) {
       if (resumes) skip_rejected_tries(launch, photon, active, pool.spare_bytes());
-      if (active) {
+      if (active && (resumes || !kSuspends || queue < kNewRoughDielectrics)) {
         const Coords heading = resumes ? Coords{} : heading_of(geometry, photon);
         end = end_step(launch, photon, heading, resumes, *side_of(slot), totals, hits);
       }
       active &= kSuspends && end == StepEnd::kSuspended;
       // Queueing again costs less than going on with most of the lanes idle, or with surfaces of several models.
       if (!resumes && !pool.takes_whole_steps()) break;
+      // Whole steps make one try a turn, or all warps would wait for the photon that needs the most.
+      if (resumes && pool.takes_whole_steps() && !pool.has_a_warp_for_each()) break;
       const int too_few = pool.is_sparse() ? 0 : 3 * kWarpSize / 8;
       if (!kSuspends || popcount(ballot(active)) <= too_few) break;
     }
@@ -90,13 +92,13 @@ extern "C" __global__ void __launch_bounds__(Pool::kThreads, 1)
   KEEP_ROLLED for (Stage stage; (stage = pool.next_pass(work)) != kNoStage;) {
     pool.serve([&](Photon& photon, int queue, u32 slot) ALWAYS_INLINE {
       KEEP_ROLLED for (int steps = 1;; ++steps) {
-        if (stage == kFlightStage || steps > 1) {
+        if (stage == kFlightStage) {
           queue = move(photon, queue, slot);
           if (!pool.takes_whole_steps()) return queue;
           sync_warp();
         }
-        queue = act(photon, queue, slot, kSuspends && stage == kSurfaceStage && steps == 1);
-        if (!pool.takes_more_steps_than(steps) || !ballot(queue != kNoQueue)) return queue;
+        queue = act(photon, queue, slot, kSuspends && stage == kSurfaceStage);
+        if (steps >= kMostStepsATurn || !pool.has_a_warp_for_each() || !ballot(queue != kNoQueue)) return queue;
       }
     });
   }

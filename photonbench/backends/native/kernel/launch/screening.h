@@ -6,7 +6,7 @@
 #pragma once
 
 #include "launch/warp.h"
-#include "physics/rejection.h"
+#include "physics/facets.h"
 
 INLINE RngCounter shuffle(RngCounter counter, int lane) {
   counter.photon = shuffle(counter.photon, lane);
@@ -15,13 +15,21 @@ INLINE RngCounter shuffle(RngCounter counter, int lane) {
   return counter;
 }
 
-// For a `searching` lane: the place in its stream of the first try from `position` on that passes its screen.
+// A try that has passed its screen.
+template <int kWords>
+struct Candidate {
+  u32 position;       // in the stream
+  u32 words[kWords];  // only with kGivesWords
+};
+
+// For a `searching` lane: the first try from `position` on that passes its screen.
 // `owners` is shared memory of the warp's own, a byte for each lane. All lanes must make the call.
-template <class Screen>
-INLINE u32 screen_together(Screen screen, RngCounter counter, u32 position, bool searching, unsigned char* owners) {
+template <bool kGivesWords, class Screen>
+INLINE auto screen_together(Screen screen, RngCounter counter, u32 position, bool searching, unsigned char* owners) {
   // A chunk holds the last words of four tries. The first of them may begin in the chunk before.
   constexpr int kWords = Screen::kWords, kBlocks = kWords, kTries = 4, kCarried = kWords - 1;
   u32 block = position / 4, carried[kCarried] = {};
+  Candidate<kWords> candidate{position, {}};
   KEEP_ROLLED for (LaneMask searches; (searches = ballot(searching));) {
     const int count = popcount(searches), shift = kLogWarpSize - ceil_log2(count), group = 1 << shift;
     const int rank = rank_among(searches), member = lane_id() & (group - 1);
@@ -33,7 +41,7 @@ INLINE u32 screen_together(Screen screen, RngCounter counter, u32 position, bool
     Screen shared = screen;
     shared.parameter = shuffle(screen.parameter, owner);
     const RngCounter stream = shuffle(counter, owner);
-    const u32 first_block = shuffle(block, owner) + member * kBlocks, first_try = shuffle(position, owner);
+    const u32 first_block = shuffle(block, owner) + member * kBlocks, first_try = shuffle(candidate.position, owner);
     u32 words[kCarried + 4 * kBlocks];
     UNROLL for (int i = 0; i < kBlocks; ++i) {
       const Words four = philox(stream, first_block + i);
@@ -49,6 +57,7 @@ INLINE u32 screen_together(Screen screen, RngCounter counter, u32 position, bool
     const u32 phase = (first_try + kCarried - 4 * (first_block - member * kBlocks)) % kWords;
     const int start = int(4 * first_block + phase) - kCarried, end = start + kTries * kWords;
     int found = end;
+    u32 passed[kWords] = {};
     UNROLL for (int tried = kTries - 1; tried >= 0; --tried) {
       u32 own[kWords];
       UNROLL for (int i = 0; i < kWords; ++i) {
@@ -58,16 +67,35 @@ INLINE u32 screen_together(Screen screen, RngCounter counter, u32 position, bool
         }
       }
       const int at = start + tried * kWords;
-      found = shared.passes(own) & (at >= int(first_try)) ? at : found;
+      const bool passes = shared.passes(own) & (at >= int(first_try));
+      found = passes ? at : found;
+      UNROLL for (int i = 0; i < kWords; ++i) passed[i] = passes ? own[i] : passed[i];
     }
 
     const int leader = (rank << shift) & (kWarpSize - 1), winner = lowest_lane(ballot(found < end) >> leader);
     const int last = leader + math::min(winner, group - 1);
-    const u32 reached = shuffle(u32(found), last);
+    Candidate<kWords> reached{shuffle(u32(found), last), {}};
+    if constexpr (kGivesWords) {
+      UNROLL for (int i = 0; i < kWords; ++i) reached.words[i] = shuffle(passed[i], last);
+    }
     UNROLL for (int i = 0; i < kCarried; ++i) carried[i] = shuffle(words[4 * kBlocks + i], last);
-    position = searching ? reached : position;
+    if (searching) candidate = reached;
     block += group * kBlocks;
-    searching &= (winner >= group) & (position < kMaxDraws);
+    searching &= (winner >= group) & (candidate.position < kMaxDraws);
   }
-  return position;
+  return candidate;
+}
+
+// Moves each `searching` lane on to its next promising try for a facet, and past a first facet that is sure to be
+// accepted; see safe_tilt_of. All lanes must make the call.
+INLINE void screen_facets(const Optics& optics, RngCounter counter, SurfaceProgress& progress, bool searching,
+                          unsigned char* owners) {
+  const FacetScreen screen{optics, reinterpret_bits<float>(progress.screen)};
+  KEEP_ROLLED while (ballot(searching)) {
+    const Candidate<2> candidate = screen_together<true>(screen, counter, progress.drawn, searching, owners);
+    if (!searching) continue;
+    searching = progress.facets == 0 && screen.accepts_below(progress.safe_tilt / 16.f, candidate.words);
+    progress.facets |= searching;
+    progress.drawn = candidate.position + 3 * searching;  // with the azimuth
+  }
 }

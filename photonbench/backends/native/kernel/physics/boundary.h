@@ -63,7 +63,7 @@ INLINE SurfaceProgress suspend(const Optics& optics, const OpticalState& state, 
   const bool screens_facets = !at.is(kLut) && at.has(kGaussianFacets) && !at.has(kPolished) && at.spread() != 0;
   const u32 screen =
       at.is(kLut) ? LutScreen::parameter_of(at, state) : reinterpret_bits<u32>(FacetScreen::parameter_of(at.spread()));
-  return {stream.drawn(), screen, 0, 0, at.is(kRoughDielectric), screens_facets, at.is(kLut)};
+  return {stream.drawn(), screen, 0, safe_tilt_of(at, state), 0, at.is(kRoughDielectric), screens_facets, at.is(kLut)};
 }
 
 // Runs one try of the surface's rejection loop, and what follows from it.

@@ -25,13 +25,23 @@ INLINE float inverse_normal(const Optics& optics, u32 word) {
 struct FacetScreen {
   static constexpr int kWords = 2;
   const Optics& optics;
-  float parameter;  // 2 b / g
+  float parameter;  // sigma_alpha
 
-  static INLINE float parameter_of(real sigma_alpha) { return 2 * math::max(float(sigma_alpha), 0.25f); }
+  // The bound does not hold for a negative sigma_alpha, which Geant4 accepts. A huge one lets every try pass.
+  static INLINE float parameter_of(real sigma_alpha) { return sigma_alpha < 0 ? float(kHuge) : float(sigma_alpha); }
+
+  INLINE float b_over_g() const { return math::max(parameter, 0.25f); }
 
   INLINE bool passes(const u32* words) const {
     const float twice_u_plus_2 = reinterpret_bits<float>(words[1] >> 9 | 0x40000000u);  // rounded down
-    return twice_u_plus_2 <= math::abs(math::fma(parameter, load(optics.gaussian_bounds + (words[0] >> 24)), 2.f));
+    const float g = load(optics.gaussian_bounds + (words[0] >> 24));
+    return twice_u_plus_2 <= math::abs(math::fma(2 * b_over_g(), g, 2.f));
+  }
+
+  // Whether a try is accepted beyond all rounding, by alpha - alpha^3 / 6 <= sin alpha, with a tilt below `limit` < 1.
+  INLINE bool accepts_below(float limit, const u32* words) const {
+    const float g = inverse_normal(optics, words[0]), alpha = math::abs(parameter * g);
+    return (float(uniform_of(words[1])) < b_over_g() * g * (0.9999f - alpha * alpha * (1.f / 6))) & (alpha < limit);
   }
 };
 

@@ -22,6 +22,13 @@ INLINE bool roughness_diffuses(const SurfaceInteraction& at, const OpticalState&
   return stream.uniform() >= math::exp(-square(phase));
 }
 
+// Without SURFACEROUGHNESS, the first facet of an interaction only uses numbers up. It is enough to know that it faces
+// the photon, as it does at any azimuth if its tilt is below cos theta. Gives 0 where that facet is needed.
+INLINE unsigned short safe_tilt_of(const SurfaceInteraction& at, const OpticalState& state) {
+  if (!at.is(kRoughDielectric) || (kHasRoughness && at.roughness() != 0)) return 0;
+  return math::max(int(real(-15.9) * dot(state.direction, at.boundary.normal)), 0);
+}
+
 // k' = k - 2 (k . N) N at the mean surface. Geant4 takes the polarization from Fresnel's amplitudes at the facet, so it
 // is not quite transverse.
 INLINE void reflect_into_spike(OpticalState& state, Vec normal, const Incidence& incidence, Amplitudes reflected) {

@@ -18,9 +18,10 @@ constexpr bool kSuspends = kSurfaceModels & (1 << kRoughDielectric | 1 << kRough
 
 // How far a suspended interaction has come.
 struct SurfaceProgress {
-  u32 drawn;              // numbers of the step's stream
-  u32 screen;             // the bits of its screen's parameter; see rejection.h
-  unsigned short facets;  // met so far
+  u32 drawn;                     // numbers of the step's stream
+  u32 screen;                    // the bits of its screen's parameter; see rejection.h
+  unsigned short facets : 12;    // met so far, up to kMaxRejections
+  unsigned short safe_tilt : 4;  // in 16ths of a radian; see safe_tilt_of
   unsigned char paint_bounces;
   bool is_dielectric : 1;
   bool screens_facets : 1, screens_lut : 1;
