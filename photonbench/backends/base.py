@@ -55,6 +55,7 @@ class Job:
     keep: frozenset[str] = frozenset({"hit"})  # names of `results.outputs.OUTPUTS`
     record_points: int = Options.record_points  # of "record" and "trace"
     batch: int | None = None  # None: the backend chooses
+    goes_to_disk: bool = False  # it then keeps a batch's arrays small
     parameters: tuple[Parameter, ...] = ()  # to differentiate by; tallies get the hits' "path_sums" of the `scored`
     tallies: Mapping[str, Tally] = field(default_factory=dict)
     watch: Callable[[Progress], None] | None = None

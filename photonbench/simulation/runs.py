@@ -99,7 +99,8 @@ class _Run:
     def propagate_into(self, store: Store, rows: range) -> None:
         buckets = BucketTally(self.events, width) if (width := self._binning.merge_hits) else None
         tallies: dict[str, Tally] = {**self._tallies, **({MERGED_HITS: buckets} if buckets else {})}
-        job = replace(self._job, rows=rows, keep=self._keep, tallies=tallies)
+        to_disk = isinstance(store, FileStore) and bool(self._streamed or buckets)
+        job = replace(self._job, rows=rows, keep=self._keep, tallies=tallies, goes_to_disk=to_disk)
         for batch in self._engine.propagate(job, self.totals):
             for name, array in batch.arrays.items():
                 if name in self.sums:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from photonbench import Simulation, propagate
+from photonbench.backends.native import backend as native
 from photonbench.backends.native import gpu
 from photonbench.errors import BackendError
 from photonbench.sources.choose import resolve_source
@@ -63,6 +64,27 @@ def test_a_batch_with_a_long_tail_runs_beside_the_next(scene, monkeypatch):
         monkeypatch.setattr(gpu, constant, 0)
     assert_same(run(scene, "gpu", count=500, batch=100), run(scene, "cpu", count=500))
     assert streams[0] is streams[2] is streams[4] is not streams[1] is streams[3]
+
+
+@pytest.mark.parametrize("save", ["hit", "none"])
+def test_batches_to_a_folder_follow_the_size_of_their_rows(scene, save, tmp_path, monkeypatch):
+    sizes, launch = [], gpu._GpuBatch.launch
+
+    def noting(batch, beside):
+        launch(batch, beside)
+        sizes.append(len(batch._rows))
+
+    options = {"count": 1200, "save": save, "merge_hits": 1, "deterministic": True}
+    expected = propagate(scene, SOURCE, backend="cpu", **options)
+    rows = sum(expected[name].nbytes for name in ("hit", "hit_time", "merged_hits") if name in expected.arrays)
+    monkeypatch.setattr(gpu._GpuBatch, "launch", noting)
+    monkeypatch.setattr(gpu, "_LONG_TAIL_SECONDS", np.inf)
+    for name, value in {"_DISK_BYTES": rows // 4, "_FIRST_DISK_BATCH": 100, "_LEAST_DISK_BATCH": 10}.items():
+        monkeypatch.setattr(native, name, value)
+    written = propagate(scene, SOURCE, backend="gpu", out=tmp_path / "run", **options)
+    np.testing.assert_array_equal(written.merged_hits, expected.merged_hits)
+    assert sizes[:2] == [100, 100] and sum(sizes) == 1200
+    assert 150 < sizes[2] < 600 if save == "hit" else sizes[2] == 1000  # one event's buckets stay on the device
 
 
 @pytest.mark.slow

@@ -38,6 +38,10 @@ from photonbench.structs import DOUBLE, SINGLE, FloatTypes
 _LARGEST_BATCH = 2**30  # the kernel numbers a batch's rows in 32 bits
 _SPARE_HITS = 1.25  # room beyond what a cascade has needed so far
 _RUNNING_AT_ONCE = 2  # batches
+# A batch that goes to the disk aims at these bytes, which fit a pinned block of 32 MiB. The disk is slower than any
+# backend, so more would only fill the host's memory.
+_DISK_BYTES = 24 * 2**20
+_FIRST_DISK_BATCH, _LEAST_DISK_BATCH = 2**21, 2**20  # photons
 WATCH_SECONDS = 0.2  # between two calls of `Job.watch`
 
 # Shared by all backends of a process, since a scan over a dimension makes one for each value. The latest come last.
@@ -200,12 +204,14 @@ class NativeBackend(Backend):
             self.seconds["compile"] = min(self.seconds["compile"], before + time.perf_counter() - start)
         return kernel, self._source_kernels if generates else None
 
-    def _overlapped(self, plan: Plan, rows: range, size: int) -> Generator[Batch, None, None]:
+    def _overlapped(self, plan: Plan, rows: range, most: int) -> Generator[Batch, None, None]:
         """A GPU can gather one batch only when the next leaves it room, so the wait is always for the newest."""
         launched: deque[NativeBatch] = deque()  # and not yet collected
+        fits_disk = plan.job.goes_to_disk and not plan.job.batch
+        size = min(most, _FIRST_DISK_BATCH) if fits_disk else most
         try:
-            for start in range(0, len(rows), size):
-                batch = self._new_batch(plan, rows[start : start + size])
+            while rows:
+                batch, rows = self._new_batch(plan, rows[:size]), rows[size:]
                 beside = launched[-1] if launched and not launched[-1].wait(until_tail=True) else None
                 ended = len(launched) - (_RUNNING_AT_ONCE - 1 if beside else 0)
                 for index in range(ended):
@@ -214,7 +220,10 @@ class NativeBackend(Backend):
                 launched.append(batch)
                 batch.launch(beside)
                 for _ in range(ended):
-                    yield launched[0].collect()
+                    done = launched[0].collect()
+                    if fits_disk:
+                        size = min(most, max(int(_DISK_BYTES / done.bytes_a_photon()), _LEAST_DISK_BATCH))
+                    yield done
                     launched.popleft()
             for batch in reversed(launched):
                 batch.wait()
