@@ -86,6 +86,9 @@ def _material_errors(material: Material) -> Iterator[str]:
         emits = {f"WLSABSLENGTH{suffix}", f"WLSCOMPONENT{suffix}"} <= tables.keys()
         if emits and f"WLSTIMECONSTANT{suffix}" not in constants:
             yield f"shifts wavelengths but lacks the constant WLSTIMECONSTANT{suffix}. Add it; 0 gives no delay."
+        for name in (f"WLSTIMECONSTANT{suffix}", f"WLSMEANNUMBERPHOTONS{suffix}"):
+            if emits and constants.get(name, 0) < 0:
+                yield f"has {name} = {constants[name]:g}. It must be zero or more."
 
 
 def _surface_errors(surface: Surface) -> Iterator[str]:

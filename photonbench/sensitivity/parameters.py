@@ -195,6 +195,8 @@ def _surface_limits(surface: Surface, name: str, scored: Scored, node: int | Non
         table.at(energies) if table else np.full(len(energies), float(key == "REFLECTIVITY" and not has_index))
         for key, table in tables.items()
     )
+    if passed.min() < 0:
+        raise InputError(f"{name}: the TRANSMITTANCE of {surface.name!r} is negative in places. Set it to 0 there.")
     own = part_of(surface.properties.tables[scored.name], node).at(energies)
     acts, survival = own > 0, reflected + passed
 

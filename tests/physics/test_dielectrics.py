@@ -85,6 +85,12 @@ def test_reflectivity_and_transmittance_come_before_fresnel(illuminate):
     out.assert_shares(BR=0.6 * 0.04, BT=0.1 + 0.6 * 0.96, SD=0.3 * 0.25, SA=0.3 * 0.75)
 
 
+def test_a_negative_transmittance_takes_from_the_reflectivity_of_a_dielectric_without_back_paint(illuminate):
+    illuminate("negative T", 0).assert_shares(BR=0.4 * 0.04, BT=0.4 * 0.96, SD=0.6 * 0.25, SA=0.6 * 0.75)
+    illuminate("negative T on metal", 0).assert_shares(SR=0.6, SD=0.4 * 0.25, SA=0.4 * 0.75)
+    illuminate("negative T on paint", 30).assert_shares(BT=0.9, SA=0.1)
+
+
 def test_a_slightly_ground_face_reflects_like_a_smooth_one_into_a_lobe(illuminate):
     out = illuminate("ground glass", 0)
     out.assert_shares(DR=0.04, BT=0.96)

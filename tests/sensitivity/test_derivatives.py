@@ -270,3 +270,12 @@ def test_a_gpu_tallies_many_hits_as_the_cpu_does(many, cascade):
     scene, names = with_many_nodes(cascade) if many else (cascade, CASCADE_PROPERTIES)
     options = {"count": 100_000, "derivatives": names, "deterministic": True}
     assert_same_sums(in_cascade(scene, "gpu", **options), in_cascade(scene, "cpu", **options))
+
+
+@pytest.mark.filterwarnings("ignore:.*outside 0 to 1")
+def test_a_surface_with_a_negative_transmittance_has_no_derivative(tmp_path):
+    lab = Lab()
+    lab.add("ball", box(20, 20, 20), "G4_Pb")
+    lab.surface("film", type="dielectric_metal", skin="ball", REFLECTIVITY=0.5, TRANSMITTANCE=[(2, -0.01), (4, 0.2)])
+    with pytest.raises(InputError, match="TRANSMITTANCE of 'film' is negative"):
+        propagate(lab.load(tmp_path), BEAM, count=1, backend="reference", derivatives="film.REFLECTIVITY")

@@ -32,6 +32,7 @@ class Trait(IntFlag):
     COMPLEX_INDEX = 64
     COMPLEX_REFLECTIVITY = 128  # a complex index, and no REFLECTIVITY to overrule it
     FRUSTRATES = 256  # light tunnels through the film
+    NEGATIVE_TRANSMITTANCE = 512  # of a dielectric, as noise in a measured table gives
 
 
 _BY_TYPE = {
@@ -76,6 +77,10 @@ def traits_of(surface: Surface) -> Trait:
         Trait.COMPLEX_REFLECTIVITY: is_complex and "REFLECTIVITY" not in tables,
         Trait.FRUSTRATES: model == Model.COATED
         and bool(surface.properties.constants.get("COATEDFRUSTRATEDTRANSMISSION", 1)),
+        Trait.NEGATIVE_TRANSMITTANCE: surface.type == "dielectric_dielectric"
+        and not finish.endswith("backpainted")
+        and "TRANSMITTANCE" in tables
+        and tables["TRANSMITTANCE"].values.min() < 0,
     }
     return Trait(sum(trait for trait, held in holds.items() if held))
 

@@ -64,10 +64,15 @@ def absorb(arrivals: Arrivals, surface: Surface) -> None:
     arrivals.outcome = np.where(detected, Outcome.DETECTED, Outcome.ABSORBED_AT_SURFACE)
 
 
-def absorb_or_transmit(arrivals: Arrivals, surface: Surface) -> Bools:
-    """A photon is absorbed if u > R + T, and passes straight on if u > R. Returns the mask of the others."""
+def absorb_or_transmit(arrivals: Arrivals, surface: Surface, *, absorbs_first: bool = False) -> Bools:
+    """If u > R, a photon is absorbed or, up to R + T, passes straight on. Returns the mask of the others.
+
+    Where Geant4 tests for absorption first, a negative T takes from R.
+    """
     excess = arrivals.draw() - arrivals.reflectivity
     taken = excess > 0
+    if absorbs_first:
+        taken |= excess > arrivals.value_of(surface, "TRANSMITTANCE")
     arrivals.draws_below_reflectivity = arrivals.draws_below_reflectivity + ~taken
     if taken.any():
         gone = arrivals.where(taken)

@@ -28,7 +28,7 @@ def interact_dielectric(arrivals: Arrivals, surface: Surface) -> None:
     if surface.finish in BACK_PAINTED:
         _interact_back_paint(arrivals, surface)
         return
-    arrivals = arrivals.where(absorb_or_transmit(arrivals, surface))
+    arrivals = arrivals.where(absorb_or_transmit(arrivals, surface, absorbs_first=True))
     if surface.finish == "polishedfrontpainted":
         reflect_as_spike(arrivals)
     elif surface.finish == "groundfrontpainted":

@@ -25,6 +25,10 @@ INLINE Flag apply_surface_model(SurfaceInteraction& at, OpticalState& state, Rng
   if (at.is(kCoated)) return interact_coated(at, state, stream);
   if (!at.has(kBackPainted)) {  // back paint draws only once the photon has reached it
     const real number = draw_against_reflectivity(at, state, stream);
+    // At a dielectric Geant4 tests for absorption first, so a negative T takes from R.
+    if (at.has(kNegativeTransmittance) && number > at.reflectivity + at.surface[kTransmittanceColumn]) {
+      return absorb(at, stream);
+    }
     if (number > at.reflectivity) return absorb_or_transmit(at, state, number, stream);
   }
   if (at.is(kMirror)) {

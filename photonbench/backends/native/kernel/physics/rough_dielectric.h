@@ -93,9 +93,11 @@ INLINE Flag resume_rough_dielectric(const SurfaceInteraction& at, OpticalState& 
   if (!at.has(kBackPainted) || !progress.beyond || progress.skips_paint)
     return refracted ? transmit(at, state) : outcome.flag;
 
-  const real reflectivity = at.reflectivity, number = draw_against_reflectivity(at, state, stream);
-  if (number > reflectivity + at.surface[kTransmittanceColumn]) return absorb(at, stream);
-  if (number > reflectivity) return refracted ? transmit(at, state) : kTransmitted;
+  const real number = draw_against_reflectivity(at, state, stream);
+  if (number > at.reflectivity) {
+    if (number > at.reflectivity + at.surface[kTransmittanceColumn]) return absorb(at, stream);
+    return refracted ? transmit(at, state) : kTransmitted;
+  }
   progress.skips_paint = refracted;
   const bool lambertian = at.has(kGroundPaint) || outcome.lambertian;
   const Vec back =
