@@ -23,7 +23,7 @@ class Batch:
     cascades_cut: int = 0  # of the cut photons, those that MAX_CASCADE ended
     wavelengths: tuple[float, float] | None = None  # the least and the greatest at birth
 
-    def bytes_a_photon(self) -> float:
+    def host_bytes_a_photon(self) -> float:
         """Of its arrays and of the tallies that are arrays. Never 0."""
         parts = (*self.arrays.values(), *self.tallies.values())
         return (1 + sum(getattr(part, "nbytes", 0) for part in parts)) / (self.stop - self.start)

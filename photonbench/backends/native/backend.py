@@ -38,8 +38,8 @@ from photonbench.structs import DOUBLE, SINGLE, FloatTypes
 _LARGEST_BATCH = 2**30  # the kernel numbers a batch's rows in 32 bits
 _SPARE_HITS = 1.25  # room beyond what a cascade has needed so far
 _RUNNING_AT_ONCE = 2  # batches
-# A batch that goes to the disk aims at these bytes, which fit a pinned block of 32 MiB. The disk is slower than any
-# backend, so more would only fill the host's memory.
+# A batch that goes to the disk aims at these bytes, which fit a pinned block of 32 MiB. More would spend less time
+# in the batches' tails, but take more of the host's memory.
 _DISK_BYTES = 24 * 2**20
 _FIRST_DISK_BATCH, _LEAST_DISK_BATCH = 2**21, 2**20  # photons
 WATCH_SECONDS = 0.2  # between two calls of `Job.watch`
@@ -222,7 +222,7 @@ class NativeBackend(Backend):
                 for _ in range(ended):
                     done = launched[0].collect()
                     if fits_disk:
-                        size = min(most, max(int(_DISK_BYTES / done.bytes_a_photon()), _LEAST_DISK_BATCH))
+                        size = min(most, max(int(_DISK_BYTES / done.host_bytes_a_photon()), _LEAST_DISK_BATCH))
                     yield done
                     launched.popleft()
             for batch in reversed(launched):
